@@ -1,0 +1,72 @@
+package blocks
+
+import "iter"
+
+// MaxDimension is the most rows or columns that a matrix may have.
+const MaxDimension = 1 << 62
+
+// Range is the indices From, From+1, ..., To-1.
+type Range struct{ From, To int64 }
+
+// Len returns the number of indices.
+func (r Range) Len() int64 { return max(0, r.To-r.From) }
+
+// Contains reports whether i is in the range.
+func (r Range) Contains(i int64) bool { return r.From <= i && i < r.To }
+
+// Intersect returns the indices that are in both ranges.
+func (r Range) Intersect(o Range) Range {
+	from := max(r.From, o.From)
+	return Range{from, max(from, min(r.To, o.To))}
+}
+
+// Count returns how many steps of the given length cover the range.
+func (r Range) Count(step int64) int64 {
+	if r.Len() == 0 {
+		return 0
+	}
+	return (r.Len()-1)/step + 1
+}
+
+// Step returns step number i of the range. The last one may be short.
+func (r Range) Step(step, i int64) Range {
+	from := r.From + i*step
+	return Range{from, from + min(step, r.To-from)}
+}
+
+// Steps yields the steps of the range in order.
+func (r Range) Steps(step int64) iter.Seq[Range] {
+	return func(yield func(Range) bool) {
+		for i := range r.Count(step) {
+			if !yield(r.Step(step, i)) {
+				return
+			}
+		}
+	}
+}
+
+// Box is a rectangle of cells.
+type Box struct{ Rows, Cols Range }
+
+// Whole returns the box of an entire matrix.
+func Whole(rows, cols int64) Box { return Box{Range{0, rows}, Range{0, cols}} }
+
+// T returns the same cells' box in the transposed matrix.
+func (b Box) T() Box { return Box{b.Cols, b.Rows} }
+
+// Grid cuts a box into tiles. The tiles on the bottom and right edges are
+// ragged: they hold what is left.
+type Grid struct {
+	Box
+	TileRows, TileCols int64
+}
+
+// Dims returns the number of tiles down and across.
+func (g Grid) Dims() (down, across int64) {
+	return g.Rows.Count(g.TileRows), g.Cols.Count(g.TileCols)
+}
+
+// Tile returns the tile at position (i, j) of the grid.
+func (g Grid) Tile(i, j int64) Box {
+	return Box{g.Rows.Step(g.TileRows, i), g.Cols.Step(g.TileCols, j)}
+}

@@ -1,0 +1,92 @@
+package formats
+
+import (
+	"io"
+
+	"github.com/mapmm/mapmm/blocks"
+)
+
+// Header describes a matrix that is about to be written.
+type Header struct {
+	Rows, Cols int64
+	Type       blocks.Type
+	Sparse     bool
+	// Vector says that the matrix is one-dimensional: Rows or Cols is 1.
+	Vector bool
+}
+
+// Target is a place and a format to write a matrix to.
+type Target interface {
+	// Create starts an output. It refuses one that is sure not to fit.
+	Create(h Header, scratch Scratch) (Sink, error)
+}
+
+// Sink is an output in the making. For the T that its header names, every
+// Sink is also a GridSink, a SparseSink or a DenseSink.
+type Sink interface {
+	// Commit makes the output appear, whole and synced.
+	Commit() error
+	// Abort removes all traces of an output that was not committed, and leaves
+	// an earlier one as it was. After a successful Commit it does nothing.
+	Abort()
+}
+
+// GridSink is an output in which every cell has a fixed place.
+type GridSink[T blocks.Float] interface {
+	Sink
+	// Write stores a row-major tile whose first cell is (row, col). Tiles come
+	// concurrently, in any order, and do not overlap. Unwritten cells are zero.
+	Write(row, col int64, tile blocks.Dense[T]) error
+}
+
+// StreamSink is an output that is written from start to end. Parts are encoded
+// concurrently and appended one at a time, in order. The bytes of the output do
+// not depend on where the parts were cut, which may be inside a row.
+type StreamSink interface {
+	Sink
+	Append(part *Part) error
+}
+
+// SparseSink is a stream of the non-zero entries in row-major order.
+type SparseSink[T blocks.Float] interface {
+	StreamSink
+	// Encode appends the entries to part.
+	Encode(part *Part, entries *blocks.Sparse[T])
+}
+
+// DenseSink is a stream of all cells.
+type DenseSink[T blocks.Float] interface {
+	StreamSink
+	// ColMajor reports whether the cells go column after column.
+	ColMajor() bool
+	// Encode appends to part the cells from position at of the stream on.
+	Encode(part *Part, at int64, cells []T)
+}
+
+// Part is an encoded stretch of a StreamSink's output.
+type Part struct {
+	// Streams holds the bytes. Text needs one; CSR keeps its arrays apart.
+	Streams [3][]byte
+	Entries int64
+}
+
+// Reset empties the part and keeps its storage.
+func (p *Part) Reset() {
+	for i := range p.Streams {
+		p.Streams[i] = p.Streams[i][:0]
+	}
+	p.Entries = 0
+}
+
+// Scratch makes temporary files that are private to one run.
+type Scratch interface {
+	NewFile() ScratchFile
+}
+
+// ScratchFile is held in memory as far as the cap allows, and else on disk.
+// It is safe for concurrent use, and unwritten bytes read as zeros.
+type ScratchFile interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}

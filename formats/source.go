@@ -1,0 +1,99 @@
+package formats
+
+import (
+	"context"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// Unknown stands for a count that a source cannot tell before it is scanned.
+const Unknown = -1
+
+// Info is what a source knows of its matrix.
+type Info struct {
+	// Name is how messages refer to the source, as a rule its path.
+	Name   string
+	Format string
+	// Rows and Cols may be Unknown until a Scanner has finished.
+	Rows, Cols int64
+	// InferredRows and InferredCols say that the dimension comes from the
+	// largest index seen, so it may widen to match the other operand.
+	InferredRows, InferredCols bool
+	// Entries estimates the stored entries of a sparse matrix, for planning only.
+	Entries int64
+	// Type is Float32 if the values are stored as such, and else Float64.
+	Type blocks.Type
+	// Sparse says that absent cells contribute nothing to a product, even
+	// opposite a NaN.
+	Sparse bool
+	// Vector says that the matrix is one-dimensional. It is given as Rows × 1.
+	Vector bool
+	// ColMajor says that a dense matrix is stored column by column.
+	ColMajor bool
+	// Notes say how the file was read, in short phrases such as "symmetric".
+	Notes []string
+}
+
+// Source is an open matrix. Every Source is also a DenseSource or a
+// CompressedSource, which are read in place, or else a Scanner. All methods
+// but Close are safe for concurrent use, and their errors name the source.
+type Source interface {
+	Info() Info
+	// Verify fails if the data has changed since it was opened.
+	Verify() error
+	Close() error
+}
+
+// DenseSource is a dense matrix that can be read at any offset.
+type DenseSource interface {
+	Source
+	// Dense returns the cells, row after row or, if Info.ColMajor, column after
+	// column. Each row or column starts stride values after the one before.
+	Dense() (values Array, stride int64)
+}
+
+// CompressedSource is a CSR or CSC matrix that can be read at any offset.
+type CompressedSource interface {
+	Source
+	Compressed() Compressed
+}
+
+// Compressed is the three arrays of CSR or, if ByColumn, of CSC. The reader
+// checks them: they may be malformed or unsorted, or hold duplicates and zeros.
+type Compressed struct {
+	ByColumn                  bool
+	Pointers, Indices, Values Array
+}
+
+// Scanner is a matrix that has to be decoded, split by split.
+type Scanner interface {
+	Source
+	// Splits cuts the input, in file order, into splits of about size bytes.
+	// The cut never changes what is read.
+	Splits(ctx context.Context, size int64) ([]partition.Split, error)
+	// Scan yields the batches of a split in file order. A batch is valid only
+	// until yield returns. A line longer than maxLine bytes is an error.
+	Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(Batch) error) (Tally, error)
+	// Finish takes the sum of all splits' tallies, checks it against what the
+	// file declared, and returns the Info with its shape settled.
+	Finish(total Tally) (Info, error)
+}
+
+// Tally is what a scan saw.
+type Tally struct {
+	// Records counts the entries as the file lists them, zeros included.
+	Records int64
+	// Rows and Cols are the least shape that holds them.
+	Rows, Cols int64
+}
+
+// Add returns the tally of two scans.
+func (t Tally) Add(o Tally) Tally {
+	return Tally{Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols)}
+}
+
+// Opener resolves descriptors, such as "x.ijv?rows=10", to sources.
+type Opener interface {
+	Open(ctx context.Context, descriptor string) (Source, error)
+}

@@ -1,0 +1,158 @@
+// Package spill owns scratch storage: files that stay in memory while a budget
+// lasts and go on on disk after that.
+package spill
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/storage"
+)
+
+// extentSize is the unit that lies in memory or on disk: one huge page.
+const extentSize = 2 << 20
+
+// Store makes scratch files that share one budget of memory.
+type Store struct {
+	dir     string
+	free    atomic.Int64
+	spilled atomic.Int64
+}
+
+// NewStore returns a store that keeps up to budget bytes in memory and the
+// rest in storage.ScratchDir(dir).
+func NewStore(dir string, budget int64) *Store {
+	s := &Store{dir: dir}
+	s.free.Store(budget)
+	return s
+}
+
+// Spilled returns the bytes that were written to disk.
+func (s *Store) Spilled() int64 { return s.spilled.Load() }
+
+// NewFile returns an empty file. It touches the disk only when it has to.
+func (s *Store) NewFile() formats.ScratchFile {
+	return &file{store: s, extents: map[int64]*extent{}}
+}
+
+func (s *Store) reserveExtent() bool {
+	if s.free.Add(-extentSize) >= 0 {
+		return true
+	}
+	s.free.Add(extentSize)
+	return false
+}
+
+type extent struct {
+	buffer memory.Buffer[byte]
+	data   []byte
+}
+
+type file struct {
+	store *Store
+
+	mu sync.RWMutex
+	// extents holds those in memory. Once there is a disk file, all others
+	// lie in it at their own offsets.
+	extents map[int64]*extent
+	disk    *storage.Temp
+}
+
+func (f *file) lookup(index int64) (*extent, *storage.Temp) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.extents[index], f.disk
+}
+
+// place returns the home of an extent that is about to be written.
+func (f *file) place(index int64) (*extent, *storage.Temp, error) {
+	if e, disk := f.lookup(index); e != nil || disk != nil {
+		return e, disk, nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if e := f.extents[index]; e != nil || f.disk != nil {
+		return e, f.disk, nil
+	}
+	if f.store.reserveExtent() {
+		e := &extent{}
+		e.data = e.buffer.Take(extentSize)
+		f.extents[index] = e
+		return e, nil, nil
+	}
+	var err error
+	f.disk, err = storage.NewTemp(f.store.dir)
+	return nil, f.disk, err
+}
+
+// eachExtent calls visit on the share of p that falls in each extent.
+func eachExtent(p []byte, off int64, visit func(p []byte, off int64) error) (int, error) {
+	for done := 0; done < len(p); {
+		n := min(len(p)-done, int(extentSize-off%extentSize))
+		if err := visit(p[done:done+n], off); err != nil {
+			return done, err
+		}
+		done, off = done+n, off+int64(n)
+	}
+	return len(p), nil
+}
+
+func (f *file) WriteAt(p []byte, off int64) (int, error) {
+	return eachExtent(p, off, func(p []byte, off int64) error {
+		e, disk, err := f.place(off / extentSize)
+		switch {
+		case e != nil:
+			copy(e.data[off%extentSize:], p)
+		case err == nil:
+			f.store.spilled.Add(int64(len(p)))
+			_, err = disk.WriteAt(p, off)
+		}
+		return f.explain(err)
+	})
+}
+
+func (f *file) ReadAt(p []byte, off int64) (int, error) {
+	return eachExtent(p, off, func(p []byte, off int64) (err error) {
+		n := 0
+		if e, disk := f.lookup(off / extentSize); e != nil {
+			n = copy(p, e.data[off%extentSize:])
+		} else if disk != nil {
+			if n, err = disk.ReadAt(p, off); errors.Is(err, io.EOF) {
+				err = nil
+			}
+		}
+		clear(p[n:])
+		return f.explain(err)
+	})
+}
+
+func (f *file) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot use the scratch folder %s: %w; choose another, or allow more memory", storage.ScratchDir(f.store.dir), err)
+}
+
+func (f *file) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, e := range f.extents {
+		e.buffer.Free()
+		f.store.free.Add(extentSize)
+	}
+	clear(f.extents)
+	disk := f.disk
+	if f.disk = nil; disk != nil {
+		return disk.Close()
+	}
+	return nil
+}
