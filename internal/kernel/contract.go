@@ -1,0 +1,42 @@
+package kernel
+
+// The micro-kernels that a CPU provides. Strides count elements. Every extent is at least 1.
+
+// tileKernel multiplies a few rows of a by panels column panels of b, depth deep, into c. Its
+// height in rows and its width in vectors are fixed. Panel p starts at b + p*bPanel and is read
+// in whole vectors; of the last vector of each row of c, only the first last lanes are touched.
+//
+// Each step along k prefetches one address: ahead + p*aheadPanel + k*aheadStep, in bytes.
+type tileKernel[T Float] func(c, a, b *T, cRow, aRow, aCol, bRow, bPanel, depth, panels, last int,
+	mode tileMode, ahead uintptr, aheadStep, aheadPanel int)
+
+// tileMode says how a tile's chains meet c.
+type tileMode = int
+
+const (
+	tileStore  tileMode = iota // start from +0 and replace c
+	tileAdd                    // start from +0 and add to c
+	tileResume                 // start from c, which must hold whole vectors, and replace it
+)
+
+// dotKernel adds the dot product of a + i*aRow and x + i*xRow, depth long, to y[i*yRow], for
+// i = 0, 1, ... in that order. It takes a fixed number of rows at a time, groups times over.
+type dotKernel[T Float] func(y, a, x *T, yRow, aRow, xRow, depth, groups int)
+
+// sparseKernel is SparseRows for count rows and a fixed width in vectors, of whose last vector
+// only the first last lanes are touched. It may read col up to, but not at, index end.
+type sparseKernel[T Float] func(c, b, val *T, rows, ptr, col *int64, cRow, bRow, count, last int,
+	rowBase, colBase, end int64)
+
+// packKernel copies depth rows of src to panels panels of the widest tile's width.
+type packKernel[T Float] func(dst, src *T, dstPanel, srcRow, depth, panels int)
+
+// transposeKernel writes the transpose of src to dst. The extents of src count whole vectors.
+type transposeKernel[T Float] func(dst, src *T, dstRow, srcRow, down, across int)
+
+// mergeKernel is Merge over whole vectors. It reads the old corrections from oldCorr. A step is
+// 1, or 0 to read the same vector throughout.
+type mergeKernel[T Float] func(sum, corr, addend, oldCorr, addendCorr *T, oldStep, addendStep, vectors int)
+
+// resolveKernel is Resolve over whole vectors.
+type resolveKernel[T Float] func(dst, sum, corr *T, vectors int)
