@@ -2,12 +2,13 @@ package kernel
 
 // The micro-kernels that a CPU provides. Strides count elements. Every extent is at least 1.
 
-// tileKernel multiplies a few rows of a by panels column panels of b, depth deep, into c. Its
-// height in rows and its width in vectors are fixed. Panel p starts at b + p*bPanel and is read
-// in whole vectors; of the last vector of each row of c, only the first last lanes are touched.
+// tileKernel multiplies rows rows of a by panels column panels of b, depth deep, into c. Its
+// width in vectors is fixed, and rows is a size that its family lists. Panel p starts at
+// b + p*bPanel and is read in whole vectors; of the last vector of a panel's row in c, only the
+// first last lanes are touched.
 //
 // Each step along k prefetches one address: ahead + p*aheadPanel + k*aheadStep, in bytes.
-type tileKernel[T Float] func(c, a, b *T, cRow, aRow, aCol, bRow, bPanel, depth, panels, last int,
+type tileKernel[T Float] func(c, a, b *T, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last int,
 	mode tileMode, ahead uintptr, aheadStep, aheadPanel int)
 
 // tileMode says how a tile's chains meet c.

@@ -30,7 +30,7 @@ func at[E Float | int64](p *E, i int) *E {
 // span returns p[from:from+n].
 func span[E Float | int64](p *E, from, n int) []E { return unsafe.Slice(at(p, from), n) }
 
-func portableTile[T Float](c, a, b *T, _, _, aCol, bRow, bPanel, depth, panels, last int,
+func portableTile[T Float](c, a, b *T, _, _, aCol, bRow, bPanel, _, depth, panels, last int,
 	mode tileMode, _ uintptr, _, _ int,
 ) {
 	for p := range panels {

@@ -33,6 +33,9 @@ func (s *Set[T]) Pack(dst []T, b Matrix[T]) Right[T] {
 
 // Inner returns rows [from, to) of the operand, without a copy.
 func (r Right[T]) Inner(from, to int) Right[T] {
+	if r.body.Cols < r.panelCols { // all edge: the body has no data to step through
+		r.body.RowStride = 0
+	}
 	r.body = r.body.Slice(from, to, 0, r.body.Cols)
 	r.edge = r.edge[from*r.edgeRow:]
 	return r
@@ -75,7 +78,7 @@ func (r Right[T]) columns(from, to int) Right[T] {
 	if r.panelCols == 0 {
 		return InPlace(r.body.Slice(0, r.body.Rows, from, to))
 	}
-	r.body.Data, r.body.Cols = r.panelAt(from).Data, to-from
+	r.body.Data, r.body.Cols = r.body.Data[from/r.panelCols*r.panelStep:], to-from
 	return r
 }
 

@@ -19,7 +19,7 @@ func (s *Set[T]) sample(subject *Set[T]) []T {
 		depth = 3
 		rows  = 15 // 8 + 4 + 2 + 1
 	)
-	widest := max(subject.sparse[0].size*subject.lanes, subject.panelCols()+1)
+	widest := max(subject.sparse[0].size*subject.lanes, subject.panelCols(), 32)
 	random := rand.NewPCG(1, 2)
 	in := make([]T, max(depth*widest, rows*rows*2))
 	for i := range in {
@@ -38,12 +38,12 @@ func (s *Set[T]) sample(subject *Set[T]) []T {
 		b := s.Pack(panels, rowMajor(in, depth, (vectors+1)*subject.lanes-1, widest))
 		for _, tile := range family {
 			c := result(tile.size, b.body.Cols)
-			s.multiplyRun(&c, &Matrix[T]{in, tile.size, depth, depth, 1}, &b, tileAdd, lookahead{})
+			s.multiplyRun(&c, &Matrix[T]{in, tile.size, depth, depth, 1}, &b, tileAdd)
 		}
 	}
 	b := s.Pack(panels, rowMajor(in, 1, subject.panelCols(), widest))
 	c := result(1, b.body.Cols)
-	s.multiplyRun(&c, &Matrix[T]{in, 1, 1, 1, 1}, &b, tileStore, lookahead{})
+	s.multiplyRun(&c, &Matrix[T]{in, 1, 1, 1, 1}, &b, tileStore)
 
 	indices := []int64{0, 2, 1}
 	sparse := func(cols int) {
@@ -51,7 +51,7 @@ func (s *Set[T]) sample(subject *Set[T]) []T {
 	}
 	sparse(1)
 	for _, strip := range subject.sparse {
-		sparse(strip.size*subject.lanes - 1)
+		sparse(max(2, strip.size*subject.lanes-1))
 	}
 
 	s.Dot(result(5, 1).Data, 1, rowMajor(in, 5, 21, 21), in[2*depth:], false)
