@@ -2,38 +2,37 @@ package storage
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 )
 
-// MetadataSuffix turns a file's path into that of its SystemDS metadata.
-const MetadataSuffix = ".mtd"
-
-// PendingMetadata stands in a .mtd file while its data is being replaced, so
-// that a crash between the two renames reads as an error.
-const PendingMetadata = `{"format": "incomplete"}`
-
 // Output is a file that appears under its name only when it is committed.
-// WriteAt is safe for concurrent use.
+// WriteAt, WriteRows and Abort are safe for concurrent use.
 type Output struct {
 	name string // As the user gave it.
 	path string // With symbolic links followed.
 	temp *os.File
+	// next is where Write goes on.
+	next int64
+	// size is the final length. The file may be longer until it is committed.
+	size atomic.Int64
+
+	// writing is shared by writes, so that the writer never stops under one.
+	writing sync.RWMutex
+	writer  windowWriter
+	gone    bool // Committed or aborted.
 }
 
 // Create starts an output in a hidden file beside path. It refuses at once if
 // the disk has less than atLeast bytes free.
 func Create(path string, atLeast int64) (*Output, error) {
-	out := &Output{name: path, path: path}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		out.path = target
-	}
-	earlier, err := os.Stat(out.path)
+	out := &Output{name: path, path: resolve(path)}
+	earlier, err := os.Lstat(out.path)
 	if err == nil && !earlier.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot write %s: it exists and is not a regular file", path)
 	}
@@ -42,16 +41,56 @@ func Create(path string, atLeast int64) (*Output, error) {
 		return nil, fmt.Errorf("cannot write %s: it needs %s and its disk has %s free",
 			path, humanize.IBytes(uint64(atLeast)), humanize.IBytes(free))
 	}
-	out.temp, err = os.OpenFile(filepath.Join(dir, ".mapmm-"+rand.Text()+".tmp"), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
-	if err == nil && earlier != nil {
+	mode := os.FileMode(0o666)
+	if earlier != nil {
 		// A private result stays private when it is written again.
-		err = out.temp.Chmod(earlier.Mode().Perm())
+		mode = earlier.Mode().Perm()
 	}
+	out.temp, err = os.OpenFile(filepath.Join(dir, ".mapmm-"+rand.Text()+".tmp"), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
+		return nil, out.explain(err)
+	}
+	if earlier != nil {
+		// This undoes the umask. Where there are no modes to set, there are none to keep.
+		_ = out.temp.Chmod(mode)
+	}
+	out.writer = newWindowWriter(out.temp)
+	return out, nil
+}
+
+// CreateSized starts an output of size bytes, which are zero until written.
+func CreateSized(path string, size int64) (*Output, error) {
+	out, err := Create(path, size)
+	if err != nil {
+		return nil, err
+	}
+	out.size.Store(size)
+	if err := out.writer.reserve(size); err != nil {
 		out.Abort()
 		return nil, out.explain(err)
 	}
 	return out, nil
+}
+
+// resolve follows symbolic links, even to a file that does not exist yet. For
+// a loop it returns a link.
+func resolve(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		// Join would cancel ".." against a folder that may itself be a link.
+		dir, base := filepath.Split(path)
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
+			dir, path = target, filepath.Join(target, base)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = dir + string(filepath.Separator) + target
+		}
+	}
+	return path
 }
 
 func (o *Output) explain(err error) error {
@@ -61,105 +100,84 @@ func (o *Output) explain(err error) error {
 	return describe("write", o.name, err)
 }
 
-// WriteAt implements io.WriterAt.
-func (o *Output) WriteAt(p []byte, off int64) (int, error) {
-	n, err := o.temp.WriteAt(p, off)
-	return n, o.explain(err)
-}
-
 // Write appends to what earlier calls of Write wrote.
 func (o *Output) Write(p []byte) (int, error) {
-	n, err := o.temp.Write(p)
-	return n, o.explain(err)
+	n, err := o.WriteAt(p, o.next)
+	o.next += int64(n)
+	return n, err
 }
 
-// Commit syncs the file and renames it into place. The .mtd file beside it gets
-// metadata or, if that is nil, is removed, as is a Hadoop checksum file: both
-// would describe the earlier output.
-func (o *Output) Commit(metadata []byte) error {
-	if err := o.temp.Sync(); err != nil {
-		return o.explain(err)
-	}
-	sidecar := o.name + MetadataSuffix
-	earlier, err := os.ReadFile(sidecar)
-	if errors.Is(err, fs.ErrNotExist) && metadata == nil {
-		return o.rename()
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return describe("replace", sidecar, err)
-	}
-	// Both sidecars are on disk before the first rename, so a full disk harms nothing.
-	final, err := stage(sidecar, metadata)
-	if err != nil {
-		return err
-	}
-	defer final.Abort()
-	if err := replace(sidecar, []byte(PendingMetadata)); err != nil {
-		return err
-	}
-	if err := o.rename(); err != nil {
-		return errors.Join(err, replace(sidecar, earlier))
-	}
-	if metadata == nil {
-		return replace(sidecar, nil)
-	}
-	return final.rename()
+// WriteAt implements io.WriterAt.
+func (o *Output) WriteAt(p []byte, off int64) (int, error) {
+	o.writing.RLock()
+	defer o.writing.RUnlock()
+	return o.write(p, off, 1)
 }
 
-// stage returns a synced output that holds content and awaits its rename.
-func stage(path string, content []byte) (*Output, error) {
-	out, err := Create(path, 0)
-	if err != nil {
-		return nil, err
-	}
-	if _, err = out.Write(content); err == nil {
-		err = out.explain(out.temp.Sync())
-	}
-	if err != nil {
-		out.Abort()
-		return nil, err
-	}
-	return out, nil
-}
-
-// replace swaps a small file for content, or removes it if content is nil.
-func replace(path string, content []byte) error {
-	if content == nil {
-		return errors.Join(remove(path), remove(checksumPath(path)))
-	}
-	out, err := stage(path, content)
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	return out.rename()
-}
-
-func checksumPath(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".crc")
-}
-
-func remove(path string) error {
-	if _, err := os.Lstat(path); err != nil {
-		return nil //nolint:nilerr // What cannot be seen need not be removed.
-	}
-	if err := os.Remove(path); err != nil {
-		return describe("remove", path, err)
+// WriteRows writes count rows, each of which starts stride bytes after the one before.
+func (o *Output) WriteRows(off, stride int64, count int, row func(i int) []byte) error {
+	o.writing.RLock()
+	defer o.writing.RUnlock()
+	perWindow := min(count, 1+int(windowSize/max(1, stride)))
+	for i := range count {
+		if _, err := o.write(row(i), off+int64(i)*stride, perWindow); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (o *Output) rename() error {
-	if err := remove(checksumPath(o.path)); err != nil {
-		return err
+// write cuts p at the edges of windows. It is one of so many like it in a window.
+func (o *Output) write(p []byte, off int64, perWindow int) (done int, err error) {
+	if off < 0 {
+		return 0, o.explain(os.ErrInvalid)
 	}
+	for done < len(p) {
+		n := min(len(p)-done, int(windowSize-off%windowSize))
+		if err := o.writer.write(p[done:done+n], off, perWindow); err != nil {
+			return done, o.explain(err)
+		}
+		done, off = done+n, off+int64(n)
+	}
+	for size := o.size.Load(); done > 0 && size < off && !o.size.CompareAndSwap(size, off); {
+		size = o.size.Load()
+	}
+	return done, nil
+}
+
+// stopWriter waits for the writes under way, and releases what sped them up.
+func (o *Output) stopWriter() {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	o.writer.stop()
+	o.writer = plainWriter{o.temp}
+}
+
+// sync gives the file its final length and waits until it is on the disk.
+func (o *Output) sync() error {
+	o.stopWriter()
+	if err := o.temp.Truncate(o.size.Load()); err != nil {
+		return o.explain(err)
+	}
+	return o.explain(o.temp.Sync())
+}
+
+// rename puts a synced output in place.
+func (o *Output) rename() error {
+	o.writing.Lock()
+	defer o.writing.Unlock()
 	if err := o.temp.Close(); err != nil {
 		return o.explain(err)
+	}
+	for _, path := range []string{o.name, o.path} {
+		if err := remove(checksumPath(path)); err != nil {
+			return err
+		}
 	}
 	if err := os.Rename(o.temp.Name(), o.path); err != nil {
 		return o.explain(err)
 	}
-	o.temp = nil
+	o.gone = true
 	// Not every system can sync a folder, and the output is whole either way.
 	if dir, err := os.Open(filepath.Dir(o.path)); err == nil {
 		_, _ = dir.Sync(), dir.Close()
@@ -167,10 +185,13 @@ func (o *Output) rename() error {
 	return nil
 }
 
-// Abort removes an output that was not committed.
+// Abort removes an output that was not committed. Later writes fail.
 func (o *Output) Abort() {
-	if o.temp != nil {
+	o.stopWriter()
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	if !o.gone {
 		_, _ = o.temp.Close(), os.Remove(o.temp.Name())
-		o.temp = nil
+		o.gone = true
 	}
 }
