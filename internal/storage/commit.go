@@ -22,10 +22,10 @@ func (o *Output) Commit(metadata []byte) error {
 		return err
 	}
 	var sidecars []string
-	if path := o.name + MetadataSuffix; metadata != nil || exists(path) {
+	if path := o.path + MetadataSuffix; isLink(o.name) && exists(path) {
 		sidecars = append(sidecars, path)
 	}
-	if path := o.path + MetadataSuffix; isLink(o.name) && exists(path) {
+	if path := o.name + MetadataSuffix; metadata != nil || exists(path) {
 		sidecars = append(sidecars, path)
 	}
 	return o.renameWith(sidecars, metadata)
@@ -63,7 +63,14 @@ func (o *Output) renameWith(sidecars []string, metadata []byte) error {
 	if err := o.renameWith(sidecars[1:], metadata); err != nil {
 		return errors.Join(err, undo.settle(earlier != nil))
 	}
-	return final.settle(metadata != nil)
+	switch {
+	case metadata != nil:
+		return final.rename()
+	case isLink(sidecar):
+		// Only the link goes: its target may describe another file too.
+		return errors.Join(remove(sidecar), undo.settle(earlier != nil))
+	}
+	return remove(sidecar)
 }
 
 // stage returns a synced output that holds content and awaits its rename.
@@ -87,7 +94,7 @@ func (o *Output) settle(keep bool) error {
 	if keep {
 		return o.rename()
 	}
-	return errors.Join(remove(o.path), remove(o.name))
+	return remove(o.path)
 }
 
 func checksumPath(path string) string {

@@ -21,6 +21,8 @@ type Output struct {
 	next int64
 	// size is the final length. The file may be longer until it is committed.
 	size atomic.Int64
+	// failure is that of a write, after which the file must not be committed.
+	failure atomic.Pointer[error]
 
 	// writing is shared by writes, so that the writer never stops under one.
 	writing sync.RWMutex
@@ -135,7 +137,9 @@ func (o *Output) write(p []byte, off int64, perWindow int) (done int, err error)
 	for done < len(p) {
 		n := min(len(p)-done, int(windowSize-off%windowSize))
 		if err := o.writer.write(p[done:done+n], off, perWindow); err != nil {
-			return done, o.explain(err)
+			failure := o.explain(err)
+			o.failure.Store(&failure)
+			return done, failure
 		}
 		done, off = done+n, off+int64(n)
 	}
@@ -156,6 +160,9 @@ func (o *Output) stopWriter() {
 // sync gives the file its final length and waits until it is on the disk.
 func (o *Output) sync() error {
 	o.stopWriter()
+	if failure := o.failure.Load(); failure != nil {
+		return *failure
+	}
 	if err := o.temp.Truncate(o.size.Load()); err != nil {
 		return o.explain(err)
 	}
