@@ -1,0 +1,37 @@
+package all
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/mapmm/mapmm/formats"
+)
+
+// parse takes "path?name=value&name=value" apart. A file that exists under the
+// whole descriptor wins, and so does a name whose "?" no option follows.
+func parse(descriptor string) (path string, opts formats.Options, err error) {
+	path, opts = descriptor, formats.Options{}
+	mark := strings.LastIndexByte(descriptor, '?')
+	if _, err := os.Lstat(descriptor); err != nil && mark >= 0 && strings.Contains(descriptor[mark:], "=") {
+		path = descriptor[:mark]
+		// url.ParseQuery would refuse ";" and turn "+" into a space.
+		for option := range strings.FieldsFuncSeq(descriptor[mark+1:], func(r rune) bool { return r == '&' }) {
+			name, escaped, found := strings.Cut(option, "=")
+			value, err := url.PathUnescape(escaped)
+			if !found || err != nil {
+				return "", nil, fmt.Errorf("%s: expected an option as name=value, with %% written as %%25, found %q", path, option)
+			}
+			if _, twice := opts[name]; twice {
+				return "", nil, fmt.Errorf("%s: option %s is given twice", path, name)
+			}
+			opts[name] = value
+		}
+	}
+	if path == "" {
+		return "", nil, errors.New("a file name is empty")
+	}
+	return path, opts, nil
+}

@@ -1,0 +1,92 @@
+// Package all owns the list of file formats, and the choice among them for a
+// descriptor such as "x.ijv?rows=10".
+package all
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/ijv"
+	"github.com/mapmm/mapmm/formats/mtd"
+	"github.com/mapmm/mapmm/formats/mtx"
+	"github.com/mapmm/mapmm/formats/npy"
+	"github.com/mapmm/mapmm/formats/npz"
+	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/text"
+	"github.com/mapmm/mapmm/internal/text/cells"
+)
+
+// format is one row of the table.
+type format struct {
+	name       string
+	extensions []string
+	// inMetadata is what a .mtd file calls the format.
+	inMetadata string
+	// signed reports whether the start of a file bears the format's magic or banner.
+	signed func(head []byte) bool
+	// resembles reports whether the first lines could be the format's. That is
+	// only ever a suggestion: three columns may as well be a table as cells.
+	resembles func(head []byte) bool
+	// isText says that the format may be compressed.
+	isText bool
+	open   func(*storage.Input, formats.Options) (formats.Source, error)
+	create func(string, formats.Header, formats.Scratch) (formats.Sink, error)
+}
+
+// table also has formats that are not read, so that they are refused by name.
+var table = []format{
+	{name: "npy", extensions: []string{".npy"}, signed: magic("\x93NUMPY"), open: npy.Open, create: npy.Create},
+	{name: "npz", extensions: []string{".npz"}, signed: magic("PK\x03\x04"), open: npz.Open, create: npz.Create},
+	{name: mtx.Name, extensions: []string{".mtx", ".mm"}, inMetadata: "mm", signed: mtx.Recognize, isText: true, open: mtx.Open, create: mtx.Create},
+	{name: ijv.Name, extensions: []string{".ijv"}, inMetadata: mtd.Text, resembles: cells.Recognize, isText: true, open: ijv.Open, create: ijv.Create},
+
+	{name: "csv", extensions: []string{".csv", ".tsv"}, inMetadata: "csv"},
+	{name: "libsvm", extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm"},
+	{name: "tns", extensions: []string{".tns"}},
+	{name: "edges", extensions: []string{".edges", ".konect"}},
+	{name: "parquet", extensions: []string{".parquet"}, signed: magic("PAR1")},
+	{name: "arrow", extensions: []string{".arrow", ".feather"}, signed: magic("ARROW1")},
+	{name: "systemds", inMetadata: "binary", signed: magic("SEQ\x06")},
+	{name: "hdf5", extensions: []string{".h5", ".hdf5", ".h5ad"}, inMetadata: "hdf5", signed: magic("\x89HDF")},
+	{name: "xz", extensions: []string{".xz"}, signed: magic("\xfd7zXZ")},
+}
+
+func magic(prefix string) func([]byte) bool {
+	return func(head []byte) bool { return bytes.HasPrefix(head, []byte(prefix)) }
+}
+
+// find returns the first format that matches, or nil.
+func find(matches func(format) bool) *format {
+	if i := slices.IndexFunc(table, matches); i >= 0 {
+		return &table[i]
+	}
+	return nil
+}
+
+func byName(name string) *format {
+	return find(func(f format) bool { return strings.EqualFold(f.name, name) })
+}
+
+// byExtension looks past an extension such as .gz.
+func byExtension(path string) *format {
+	extension := strings.ToLower(filepath.Ext(text.TrimCompression(path)))
+	return find(func(f format) bool { return slices.Contains(f.extensions, extension) })
+}
+
+func (f format) isRead() bool    { return f.open != nil }
+func (f format) isWritten() bool { return f.create != nil }
+
+// names lists the formats that match, as "a, b and c".
+func names(matches func(format) bool) string {
+	var list []string
+	for _, f := range table {
+		if matches(f) {
+			list = append(list, f.name)
+		}
+	}
+	last := len(list) - 1
+	return strings.Join(list[:last], ", ") + " and " + list[last]
+}

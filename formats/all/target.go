@@ -1,0 +1,43 @@
+package all
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/text"
+)
+
+// Target returns the output that a descriptor names. Its format comes from
+// format=, or else from its extension. Nothing is written yet.
+func Target(descriptor string) (formats.Target, error) {
+	path, opts, err := parse(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	f, why := byExtension(path), "its extension names no format that is written, and there is no format="
+	if name, given := opts["format"]; given {
+		f, why = byName(name), fmt.Sprintf("format=%s is not supported", name)
+	}
+	switch {
+	case strings.Contains(path, "://"):
+		why = "it is a URL, and not a local file"
+	case text.TrimCompression(path) != path:
+		why = "output is not compressed"
+	case f != nil && f.isWritten():
+		if err := opts.Allow(f.name + " output"); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return target{path, f}, nil
+	}
+	return nil, fmt.Errorf("cannot write %s: %s; the formats that are written are %s", path, why, names(format.isWritten))
+}
+
+type target struct {
+	path   string
+	format *format
+}
+
+func (t target) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
+	return t.format.create(t.path, h, scratch)
+}
