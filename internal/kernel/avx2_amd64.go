@@ -79,10 +79,10 @@ var avx2F64 = Set[float64]{
 }
 
 //go:noescape
-func avx2F32Tile8(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func avx2F32Tile8(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func avx2F32Tile16(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func avx2F32Tile16(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
 func avx2F32Sparse96(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
@@ -127,10 +127,10 @@ func avx2F32Merge(sum, corr, addend, oldCorr, addendCorr *float32, oldStep, adde
 func avx2F32Resolve(dst, sum, corr *float32, vectors int)
 
 //go:noescape
-func avx2F64Tile4(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func avx2F64Tile4(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func avx2F64Tile8(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func avx2F64Tile8(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
 func avx2F64Sparse48(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)

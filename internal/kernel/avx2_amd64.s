@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func avx2F32Tile8(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Tile8(SB), NOSPLIT, $0-128
+// func avx2F32Tile8(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F32Tile8(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x02, BX
 	LEAQ (BX)(BX*2), CX
@@ -14,20 +14,19 @@ TEXT ·avx2F32Tile8(SB), NOSPLIT, $0-128
 	SHLQ $0x02, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x02, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x02, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x02, cRow+24(FP)
 	SHLQ $0x02, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 31(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 31(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -39,130 +38,139 @@ fetch:
 	VXORPS     X7, X7, X7
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Y0
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Y0
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y1
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y1
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y2
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y2
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y3
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y4
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y4
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y5
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y6
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y6
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y7
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSS (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSS (R10), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VBROADCASTSS (R11)(BX*1), Y10
+	VBROADCASTSS (R10)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R11)(BX*2), Y9
+	VBROADCASTSS (R10)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y2
-	VBROADCASTSS (R11)(CX*1), Y10
+	VBROADCASTSS (R10)(CX*1), Y10
 	VFMADD231PS  Y8, Y10, Y3
-	VBROADCASTSS (R11)(BX*4), Y9
+	VBROADCASTSS (R10)(BX*4), Y9
 	VFMADD231PS  Y8, Y9, Y4
-	VBROADCASTSS (R11)(DX*1), Y10
+	VBROADCASTSS (R10)(DX*1), Y10
 	VFMADD231PS  Y8, Y10, Y5
-	VBROADCASTSS (R11)(CX*2), Y9
+	VBROADCASTSS (R10)(CX*2), Y9
 	VFMADD231PS  Y8, Y9, Y6
-	VBROADCASTSS (R11)(SI*1), Y10
+	VBROADCASTSS (R10)(SI*1), Y10
 	VFMADD231PS  Y8, Y10, Y7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSS (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSS (R10), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VBROADCASTSS (R11)(BX*1), Y10
+	VBROADCASTSS (R10)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y1
-	VBROADCASTSS (R11)(BX*2), Y9
+	VBROADCASTSS (R10)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y2
-	VBROADCASTSS (R11)(CX*1), Y10
+	VBROADCASTSS (R10)(CX*1), Y10
 	VFMADD231PS  Y8, Y10, Y3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSS (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSS (R10), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VBROADCASTSS (R11)(BX*1), Y10
+	VBROADCASTSS (R10)(BX*1), Y10
 	VFMADD231PS  Y8, Y10, Y1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSS (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSS (R10), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ         aheadSkip+120(FP), R12
+	CMPQ         R14, $+0
+	JNE          segment
 	MOVQ         last+88(FP), AX
 	VMOVQ        AX, X15
 	VPBROADCASTD X15, Y15
 	VPCMPGTD     lanes32<>+0(SB), Y15, Y15
-	MOVQ         c+0(FP), R11
-	MOVQ         rows+64(FP), R14
+	MOVQ         c+0(FP), R10
+	MOVQ         rows+64(FP), R13
 
 row:
 	CMPQ       mode+96(FP), $+1
 	JNE        store
-	VMASKMOVPS (R11), Y15, Y8
+	VMASKMOVPS (R10), Y15, Y8
 	VADDPS     Y8, Y0, Y0
 
 store:
@@ -171,11 +179,11 @@ store:
 	VBLENDVPS  Y14, nan32<>+0(SB), Y0, Y0
 	CMPQ       last+88(FP), $+8
 	JGE        all1
-	VMASKMOVPS Y0, Y15, (R11)
+	VMASKMOVPS Y0, Y15, (R10)
 	JMP        stored2
 
 all1:
-	VMOVUPS Y0, (R11)
+	VMOVUPS Y0, (R10)
 
 stored2:
 	// Move the next row into place.
@@ -186,14 +194,14 @@ stored2:
 	VMOVAPS Y5, Y4
 	VMOVAPS Y6, Y5
 	VMOVAPS Y7, Y6
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+32, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -229,9 +237,9 @@ DATA nan32<>+24(SB)/4, $0x7fc00000
 DATA nan32<>+28(SB)/4, $0x7fc00000
 GLOBL nan32<>(SB), RODATA|NOPTR, $32
 
-// func avx2F32Tile16(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Tile16(SB), NOSPLIT, $0-128
+// func avx2F32Tile16(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F32Tile16(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x02, BX
 	LEAQ (BX)(BX*2), CX
@@ -240,20 +248,19 @@ TEXT ·avx2F32Tile16(SB), NOSPLIT, $0-128
 	SHLQ $0x02, SI
 	MOVQ bRow+48(FP), DI
 	SHLQ $0x02, DI
-	MOVQ cRow+24(FP), R8
-	SHLQ $0x02, R8
-	MOVQ aheadStep+112(FP), R9
+	MOVQ aheadStep+112(FP), R8
+	SHLQ $0x02, cRow+24(FP)
 	SHLQ $0x02, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R10
-	MOVQ rows+64(FP), R13
+	MOVQ c+0(FP), R9
+	MOVQ rows+64(FP), R12
 
 fetch:
-	PREFETCHT0 (R10)
-	PREFETCHT0 63(R10)
-	ADDQ       R8, R10
-	DECQ       R13
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       cRow+24(FP), R9
+	DECQ       R12
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -269,159 +276,168 @@ fetch:
 	VXORPS     X11, X11, X11
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R10
-	VMOVUPS    (R10), Y0
-	VMOVUPS    32(R10), Y1
+	MOVQ       c+0(FP), R9
+	VMOVUPS    (R9), Y0
+	VMOVUPS    32(R9), Y1
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y2
-	VMOVUPS    32(R10), Y3
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y2
+	VMOVUPS    32(R9), Y3
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y4
-	VMOVUPS    32(R10), Y5
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y4
+	VMOVUPS    32(R9), Y5
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y6
-	VMOVUPS    32(R10), Y7
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y6
+	VMOVUPS    32(R9), Y7
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y8
-	VMOVUPS    32(R10), Y9
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y8
+	VMOVUPS    32(R9), Y9
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y10
-	VMOVUPS    32(R10), Y11
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y10
+	VMOVUPS    32(R9), Y11
 
 start:
-	MOVQ a+8(FP), R10
-	MOVQ b+16(FP), R11
-	MOVQ ahead+104(FP), R12
+	MOVQ a+8(FP), R9
+	MOVQ b+16(FP), R10
+	MOVQ ahead+104(FP), R11
 	MOVQ depth+72(FP), R13
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R12
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	SUBQ    R12, R13
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step6:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R10)(BX*1), Y15
+	VBROADCASTSS (R9)(BX*1), Y15
 	VFMADD231PS  Y12, Y15, Y2
 	VFMADD231PS  Y13, Y15, Y3
-	VBROADCASTSS (R10)(BX*2), Y14
+	VBROADCASTSS (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R10)(CX*1), Y15
+	VBROADCASTSS (R9)(CX*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
-	VBROADCASTSS (R10)(BX*4), Y14
+	VBROADCASTSS (R9)(BX*4), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R10)(DX*1), Y15
+	VBROADCASTSS (R9)(DX*1), Y15
 	VFMADD231PS  Y12, Y15, Y10
 	VFMADD231PS  Y13, Y15, Y11
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step6
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R10)(BX*1), Y15
+	VBROADCASTSS (R9)(BX*1), Y15
 	VFMADD231PS  Y12, Y15, Y2
 	VFMADD231PS  Y13, Y15, Y3
-	VBROADCASTSS (R10)(BX*2), Y14
+	VBROADCASTSS (R9)(BX*2), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R10)(CX*1), Y15
+	VBROADCASTSS (R9)(CX*1), Y15
 	VFMADD231PS  Y12, Y15, Y6
 	VFMADD231PS  Y13, Y15, Y7
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R10)(BX*1), Y15
+	VBROADCASTSS (R9)(BX*1), Y15
 	VFMADD231PS  Y12, Y15, Y2
 	VFMADD231PS  Y13, Y15, Y3
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSS (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSS (R9), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step1
 
-finish:
+skip:
+	ADDQ         aheadSkip+120(FP), R11
+	CMPQ         R13, $+0
+	JNE          segment
 	MOVQ         last+88(FP), AX
 	VMOVQ        AX, X15
 	VPBROADCASTD X15, Y15
 	VPCMPGTD     lanes32<>+0(SB), Y15, Y15
-	MOVQ         c+0(FP), R10
-	MOVQ         rows+64(FP), R13
+	MOVQ         c+0(FP), R9
+	MOVQ         rows+64(FP), R12
 
 row:
 	CMPQ       mode+96(FP), $+1
 	JNE        store
-	VADDPS     (R10), Y0, Y0
-	VMASKMOVPS 32(R10), Y15, Y12
+	VADDPS     (R9), Y0, Y0
+	VMASKMOVPS 32(R9), Y15, Y12
 	VADDPS     Y12, Y1, Y1
 
 store:
 	VCMPPS     $0x03, Y0, Y0, Y14
 	VADDPS     zero32<>+0(SB), Y0, Y0
 	VBLENDVPS  Y14, nan32<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (R10)
+	VMOVUPS    Y0, (R9)
 	VCMPPS     $0x03, Y1, Y1, Y14
 	VADDPS     zero32<>+0(SB), Y1, Y1
 	VBLENDVPS  Y14, nan32<>+0(SB), Y1, Y1
 	CMPQ       last+88(FP), $+8
 	JGE        all1
-	VMASKMOVPS Y1, Y15, 32(R10)
+	VMASKMOVPS Y1, Y15, 32(R9)
 	JMP        stored2
 
 all1:
-	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y1, 32(R9)
 
 stored2:
 	// Move the next row into place.
@@ -435,14 +451,14 @@ stored2:
 	VMOVAPS Y9, Y7
 	VMOVAPS Y10, Y8
 	VMOVAPS Y11, Y9
-	ADDQ    R8, R10
-	DECQ    R13
+	ADDQ    cRow+24(FP), R9
+	DECQ    R12
 	JNE     row
 	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R13
-	ADDQ    R13, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R12
+	ADDQ    R12, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R12
+	ADDQ    R12, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -1658,9 +1674,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func avx2F64Tile4(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Tile4(SB), NOSPLIT, $0-128
+// func avx2F64Tile4(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F64Tile4(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), CX
@@ -1670,20 +1686,19 @@ TEXT ·avx2F64Tile4(SB), NOSPLIT, $0-128
 	SHLQ $0x03, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x03, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x03, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x03, cRow+24(FP)
 	SHLQ $0x03, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 31(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 31(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -1695,130 +1710,139 @@ fetch:
 	VXORPS     X7, X7, X7
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Y0
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Y0
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y1
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y1
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y2
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y2
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y3
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y4
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y4
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y5
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y6
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y6
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Y7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Y7
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSD (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSD (R10), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VBROADCASTSD (R11)(BX*1), Y10
+	VBROADCASTSD (R10)(BX*1), Y10
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R11)(BX*2), Y9
+	VBROADCASTSD (R10)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y2
-	VBROADCASTSD (R11)(CX*1), Y10
+	VBROADCASTSD (R10)(CX*1), Y10
 	VFMADD231PD  Y8, Y10, Y3
-	VBROADCASTSD (R11)(BX*4), Y9
+	VBROADCASTSD (R10)(BX*4), Y9
 	VFMADD231PD  Y8, Y9, Y4
-	VBROADCASTSD (R11)(DX*1), Y10
+	VBROADCASTSD (R10)(DX*1), Y10
 	VFMADD231PD  Y8, Y10, Y5
-	VBROADCASTSD (R11)(CX*2), Y9
+	VBROADCASTSD (R10)(CX*2), Y9
 	VFMADD231PD  Y8, Y9, Y6
-	VBROADCASTSD (R11)(SI*1), Y10
+	VBROADCASTSD (R10)(SI*1), Y10
 	VFMADD231PD  Y8, Y10, Y7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSD (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSD (R10), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VBROADCASTSD (R11)(BX*1), Y10
+	VBROADCASTSD (R10)(BX*1), Y10
 	VFMADD231PD  Y8, Y10, Y1
-	VBROADCASTSD (R11)(BX*2), Y9
+	VBROADCASTSD (R10)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y2
-	VBROADCASTSD (R11)(CX*1), Y10
+	VBROADCASTSD (R10)(CX*1), Y10
 	VFMADD231PD  Y8, Y10, Y3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSD (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSD (R10), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VBROADCASTSD (R11)(BX*1), Y10
+	VBROADCASTSD (R10)(BX*1), Y10
 	VFMADD231PD  Y8, Y10, Y1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Y8
-	VBROADCASTSD (R11), Y9
+	VMOVUPS      (R11), Y8
+	VBROADCASTSD (R10), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ         aheadSkip+120(FP), R12
+	CMPQ         R14, $+0
+	JNE          segment
 	MOVQ         last+88(FP), AX
 	VMOVQ        AX, X15
 	VPBROADCASTQ X15, Y15
 	VPCMPGTQ     lanes64<>+0(SB), Y15, Y15
-	MOVQ         c+0(FP), R11
-	MOVQ         rows+64(FP), R14
+	MOVQ         c+0(FP), R10
+	MOVQ         rows+64(FP), R13
 
 row:
 	CMPQ       mode+96(FP), $+1
 	JNE        store
-	VMASKMOVPD (R11), Y15, Y8
+	VMASKMOVPD (R10), Y15, Y8
 	VADDPD     Y8, Y0, Y0
 
 store:
@@ -1827,11 +1851,11 @@ store:
 	VBLENDVPD  Y14, nan64<>+0(SB), Y0, Y0
 	CMPQ       last+88(FP), $+4
 	JGE        all1
-	VMASKMOVPD Y0, Y15, (R11)
+	VMASKMOVPD Y0, Y15, (R10)
 	JMP        stored2
 
 all1:
-	VMOVUPS Y0, (R11)
+	VMOVUPS Y0, (R10)
 
 stored2:
 	// Move the next row into place.
@@ -1842,14 +1866,14 @@ stored2:
 	VMOVAPS Y5, Y4
 	VMOVAPS Y6, Y5
 	VMOVAPS Y7, Y6
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+32, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -1873,9 +1897,9 @@ DATA nan64<>+16(SB)/8, $0x7ff8000000000000
 DATA nan64<>+24(SB)/8, $0x7ff8000000000000
 GLOBL nan64<>(SB), RODATA|NOPTR, $32
 
-// func avx2F64Tile8(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Tile8(SB), NOSPLIT, $0-128
+// func avx2F64Tile8(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F64Tile8(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), CX
@@ -1884,20 +1908,19 @@ TEXT ·avx2F64Tile8(SB), NOSPLIT, $0-128
 	SHLQ $0x03, SI
 	MOVQ bRow+48(FP), DI
 	SHLQ $0x03, DI
-	MOVQ cRow+24(FP), R8
-	SHLQ $0x03, R8
-	MOVQ aheadStep+112(FP), R9
+	MOVQ aheadStep+112(FP), R8
+	SHLQ $0x03, cRow+24(FP)
 	SHLQ $0x03, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R10
-	MOVQ rows+64(FP), R13
+	MOVQ c+0(FP), R9
+	MOVQ rows+64(FP), R12
 
 fetch:
-	PREFETCHT0 (R10)
-	PREFETCHT0 63(R10)
-	ADDQ       R8, R10
-	DECQ       R13
+	PREFETCHT0 (R9)
+	PREFETCHT0 63(R9)
+	ADDQ       cRow+24(FP), R9
+	DECQ       R12
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -1913,159 +1936,168 @@ fetch:
 	VXORPS     X11, X11, X11
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R10
-	VMOVUPS    (R10), Y0
-	VMOVUPS    32(R10), Y1
+	MOVQ       c+0(FP), R9
+	VMOVUPS    (R9), Y0
+	VMOVUPS    32(R9), Y1
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y2
-	VMOVUPS    32(R10), Y3
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y2
+	VMOVUPS    32(R9), Y3
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y4
-	VMOVUPS    32(R10), Y5
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y4
+	VMOVUPS    32(R9), Y5
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y6
-	VMOVUPS    32(R10), Y7
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y6
+	VMOVUPS    32(R9), Y7
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y8
-	VMOVUPS    32(R10), Y9
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y8
+	VMOVUPS    32(R9), Y9
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Y10
-	VMOVUPS    32(R10), Y11
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Y10
+	VMOVUPS    32(R9), Y11
 
 start:
-	MOVQ a+8(FP), R10
-	MOVQ b+16(FP), R11
-	MOVQ ahead+104(FP), R12
+	MOVQ a+8(FP), R9
+	MOVQ b+16(FP), R10
+	MOVQ ahead+104(FP), R11
 	MOVQ depth+72(FP), R13
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R12
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	SUBQ    R12, R13
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step6:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSD (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R10)(BX*1), Y15
+	VBROADCASTSD (R9)(BX*1), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y3
-	VBROADCASTSD (R10)(BX*2), Y14
+	VBROADCASTSD (R9)(BX*2), Y14
 	VFMADD231PD  Y12, Y14, Y4
 	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R10)(CX*1), Y15
+	VBROADCASTSD (R9)(CX*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
-	VBROADCASTSD (R10)(BX*4), Y14
+	VBROADCASTSD (R9)(BX*4), Y14
 	VFMADD231PD  Y12, Y14, Y8
 	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R10)(DX*1), Y15
+	VBROADCASTSD (R9)(DX*1), Y15
 	VFMADD231PD  Y12, Y15, Y10
 	VFMADD231PD  Y13, Y15, Y11
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step6
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSD (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R10)(BX*1), Y15
+	VBROADCASTSD (R9)(BX*1), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y3
-	VBROADCASTSD (R10)(BX*2), Y14
+	VBROADCASTSD (R9)(BX*2), Y14
 	VFMADD231PD  Y12, Y14, Y4
 	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R10)(CX*1), Y15
+	VBROADCASTSD (R9)(CX*1), Y15
 	VFMADD231PD  Y12, Y15, Y6
 	VFMADD231PD  Y13, Y15, Y7
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSD (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R10)(BX*1), Y15
+	VBROADCASTSD (R9)(BX*1), Y15
 	VFMADD231PD  Y12, Y15, Y2
 	VFMADD231PD  Y13, Y15, Y3
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R11), Y12
-	VMOVUPS      32(R11), Y13
-	VBROADCASTSD (R10), Y14
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VBROADCASTSD (R9), Y14
 	VFMADD231PD  Y12, Y14, Y0
 	VFMADD231PD  Y13, Y14, Y1
-	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
-	ADDQ         R9, R12
-	DECQ         R13
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
 	JNE          step1
 
-finish:
+skip:
+	ADDQ         aheadSkip+120(FP), R11
+	CMPQ         R13, $+0
+	JNE          segment
 	MOVQ         last+88(FP), AX
 	VMOVQ        AX, X15
 	VPBROADCASTQ X15, Y15
 	VPCMPGTQ     lanes64<>+0(SB), Y15, Y15
-	MOVQ         c+0(FP), R10
-	MOVQ         rows+64(FP), R13
+	MOVQ         c+0(FP), R9
+	MOVQ         rows+64(FP), R12
 
 row:
 	CMPQ       mode+96(FP), $+1
 	JNE        store
-	VADDPD     (R10), Y0, Y0
-	VMASKMOVPD 32(R10), Y15, Y12
+	VADDPD     (R9), Y0, Y0
+	VMASKMOVPD 32(R9), Y15, Y12
 	VADDPD     Y12, Y1, Y1
 
 store:
 	VCMPPD     $0x03, Y0, Y0, Y14
 	VADDPD     zero64<>+0(SB), Y0, Y0
 	VBLENDVPD  Y14, nan64<>+0(SB), Y0, Y0
-	VMOVUPS    Y0, (R10)
+	VMOVUPS    Y0, (R9)
 	VCMPPD     $0x03, Y1, Y1, Y14
 	VADDPD     zero64<>+0(SB), Y1, Y1
 	VBLENDVPD  Y14, nan64<>+0(SB), Y1, Y1
 	CMPQ       last+88(FP), $+4
 	JGE        all1
-	VMASKMOVPD Y1, Y15, 32(R10)
+	VMASKMOVPD Y1, Y15, 32(R9)
 	JMP        stored2
 
 all1:
-	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y1, 32(R9)
 
 stored2:
 	// Move the next row into place.
@@ -2079,14 +2111,14 @@ stored2:
 	VMOVAPS Y9, Y7
 	VMOVAPS Y10, Y8
 	VMOVAPS Y11, Y9
-	ADDQ    R8, R10
-	DECQ    R13
+	ADDQ    cRow+24(FP), R9
+	DECQ    R12
 	JNE     row
 	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R13
-	ADDQ    R13, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R12
+	ADDQ    R12, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R12
+	ADDQ    R12, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER

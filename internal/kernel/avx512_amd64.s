@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// func avx512F32Tile16(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F32Tile16(SB), NOSPLIT, $0-128
+// func avx512F32Tile16(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Tile16(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x02, BX
 	LEAQ (BX)(BX*2), CX
@@ -14,20 +14,19 @@ TEXT ·avx512F32Tile16(SB), NOSPLIT, $0-128
 	SHLQ $0x02, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x02, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x02, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x02, cRow+24(FP)
 	SHLQ $0x02, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 63(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 63(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -39,137 +38,146 @@ fetch:
 	VXORPS     X7, X7, X7
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Z0
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z1
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z1
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z2
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z2
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z3
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z4
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z4
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z5
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z7
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSS (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSS (R10), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (R11)(BX*1), Z10
+	VBROADCASTSS (R10)(BX*1), Z10
 	VFMADD231PS  Z8, Z10, Z1
-	VBROADCASTSS (R11)(BX*2), Z9
+	VBROADCASTSS (R10)(BX*2), Z9
 	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (R11)(CX*1), Z10
+	VBROADCASTSS (R10)(CX*1), Z10
 	VFMADD231PS  Z8, Z10, Z3
-	VBROADCASTSS (R11)(BX*4), Z9
+	VBROADCASTSS (R10)(BX*4), Z9
 	VFMADD231PS  Z8, Z9, Z4
-	VBROADCASTSS (R11)(DX*1), Z10
+	VBROADCASTSS (R10)(DX*1), Z10
 	VFMADD231PS  Z8, Z10, Z5
-	VBROADCASTSS (R11)(CX*2), Z9
+	VBROADCASTSS (R10)(CX*2), Z9
 	VFMADD231PS  Z8, Z9, Z6
-	VBROADCASTSS (R11)(SI*1), Z10
+	VBROADCASTSS (R10)(SI*1), Z10
 	VFMADD231PS  Z8, Z10, Z7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSS (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSS (R10), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (R11)(BX*1), Z10
+	VBROADCASTSS (R10)(BX*1), Z10
 	VFMADD231PS  Z8, Z10, Z1
-	VBROADCASTSS (R11)(BX*2), Z9
+	VBROADCASTSS (R10)(BX*2), Z9
 	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (R11)(CX*1), Z10
+	VBROADCASTSS (R10)(CX*1), Z10
 	VFMADD231PS  Z8, Z10, Z3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSS (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSS (R10), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (R11)(BX*1), Z10
+	VBROADCASTSS (R10)(BX*1), Z10
 	VFMADD231PS  Z8, Z10, Z1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSS (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSS (R10), Z9
 	VFMADD231PS  Z8, Z9, Z0
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones32<>+0(SB), AX
 	KMOVW   AX, K1
 	VMOVUPS fixup32<>+0(SB), Z31
 	VMOVUPS nan32<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
+	MOVQ    c+0(FP), R10
+	MOVQ    rows+64(FP), R13
 
 row:
 	CMPQ      mode+96(FP), $+1
 	JNE       store
-	VMOVUPS.Z (R11), K1, Z8
+	VMOVUPS.Z (R10), K1, Z8
 	VADDPS    Z8, Z0, Z0
 
 store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z0, Z30
-	VMOVUPS     Z30, K1, (R11)
+	VMOVUPS     Z30, K1, (R10)
 
 	// Move the next row into place.
 	VMOVAPS Z1, Z0
@@ -179,14 +187,14 @@ store:
 	VMOVAPS Z5, Z4
 	VMOVAPS Z6, Z5
 	VMOVAPS Z7, Z6
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -246,9 +254,9 @@ DATA nan32<>+56(SB)/4, $0x7fc00000
 DATA nan32<>+60(SB)/4, $0x7fc00000
 GLOBL nan32<>(SB), RODATA|NOPTR, $64
 
-// func avx512F32Tile32(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F32Tile32(SB), NOSPLIT, $0-128
+// func avx512F32Tile32(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Tile32(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x02, BX
 	LEAQ (BX)(BX*2), CX
@@ -258,21 +266,20 @@ TEXT ·avx512F32Tile32(SB), NOSPLIT, $0-128
 	SHLQ $0x02, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x02, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x02, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x02, cRow+24(FP)
 	SHLQ $0x02, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	PREFETCHT0 127(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 127(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -292,168 +299,180 @@ fetch:
 	VXORPS     X15, X15, X15
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
-	VMOVUPS    64(R11), Z1
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Z0
+	VMOVUPS    64(R10), Z1
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z2
-	VMOVUPS    64(R11), Z3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z2
+	VMOVUPS    64(R10), Z3
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z4
-	VMOVUPS    64(R11), Z5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z4
+	VMOVUPS    64(R10), Z5
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
-	VMOVUPS    64(R11), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
+	VMOVUPS    64(R10), Z7
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z8
-	VMOVUPS    64(R11), Z9
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z8
+	VMOVUPS    64(R10), Z9
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z10
-	VMOVUPS    64(R11), Z11
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z10
+	VMOVUPS    64(R10), Z11
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z12
-	VMOVUPS    64(R11), Z13
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z12
+	VMOVUPS    64(R10), Z13
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z14
-	VMOVUPS    64(R11), Z15
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z14
+	VMOVUPS    64(R10), Z15
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSS (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSS (R10), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
-	VBROADCASTSS (R11)(BX*1), Z19
+	VBROADCASTSS (R10)(BX*1), Z19
 	VFMADD231PS  Z16, Z19, Z2
 	VFMADD231PS  Z17, Z19, Z3
-	VBROADCASTSS (R11)(BX*2), Z18
+	VBROADCASTSS (R10)(BX*2), Z18
 	VFMADD231PS  Z16, Z18, Z4
 	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (R11)(CX*1), Z19
+	VBROADCASTSS (R10)(CX*1), Z19
 	VFMADD231PS  Z16, Z19, Z6
 	VFMADD231PS  Z17, Z19, Z7
-	VBROADCASTSS (R11)(BX*4), Z18
+	VBROADCASTSS (R10)(BX*4), Z18
 	VFMADD231PS  Z16, Z18, Z8
 	VFMADD231PS  Z17, Z18, Z9
-	VBROADCASTSS (R11)(DX*1), Z19
+	VBROADCASTSS (R10)(DX*1), Z19
 	VFMADD231PS  Z16, Z19, Z10
 	VFMADD231PS  Z17, Z19, Z11
-	VBROADCASTSS (R11)(CX*2), Z18
+	VBROADCASTSS (R10)(CX*2), Z18
 	VFMADD231PS  Z16, Z18, Z12
 	VFMADD231PS  Z17, Z18, Z13
-	VBROADCASTSS (R11)(SI*1), Z19
+	VBROADCASTSS (R10)(SI*1), Z19
 	VFMADD231PS  Z16, Z19, Z14
 	VFMADD231PS  Z17, Z19, Z15
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSS (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSS (R10), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
-	VBROADCASTSS (R11)(BX*1), Z19
+	VBROADCASTSS (R10)(BX*1), Z19
 	VFMADD231PS  Z16, Z19, Z2
 	VFMADD231PS  Z17, Z19, Z3
-	VBROADCASTSS (R11)(BX*2), Z18
+	VBROADCASTSS (R10)(BX*2), Z18
 	VFMADD231PS  Z16, Z18, Z4
 	VFMADD231PS  Z17, Z18, Z5
-	VBROADCASTSS (R11)(CX*1), Z19
+	VBROADCASTSS (R10)(CX*1), Z19
 	VFMADD231PS  Z16, Z19, Z6
 	VFMADD231PS  Z17, Z19, Z7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSS (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSS (R10), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
-	VBROADCASTSS (R11)(BX*1), Z19
+	VBROADCASTSS (R10)(BX*1), Z19
 	VFMADD231PS  Z16, Z19, Z2
 	VFMADD231PS  Z17, Z19, Z3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSS (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSS (R10), Z18
 	VFMADD231PS  Z16, Z18, Z0
 	VFMADD231PS  Z17, Z18, Z1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones32<>+0(SB), AX
 	KMOVW   AX, K1
 	VMOVUPS fixup32<>+0(SB), Z31
 	VMOVUPS nan32<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
+	MOVQ    c+0(FP), R10
+	MOVQ    rows+64(FP), R13
 
 row:
 	CMPQ      mode+96(FP), $+1
 	JNE       store
-	VADDPS    (R11), Z0, Z0
-	VMOVUPS.Z 64(R11), K1, Z16
+	VADDPS    (R10), Z0, Z0
+	VMOVUPS.Z 64(R10), K1, Z16
 	VADDPS    Z16, Z1, Z1
 
 store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z0, Z30
-	VMOVUPS     Z30, (R11)
+	VMOVUPS     Z30, (R10)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z1, Z30
-	VMOVUPS     Z30, K1, 64(R11)
+	VMOVUPS     Z30, K1, 64(R10)
 
 	// Move the next row into place.
 	VMOVAPS Z2, Z0
@@ -470,22 +489,22 @@ store:
 	VMOVAPS Z13, Z11
 	VMOVAPS Z14, Z12
 	VMOVAPS Z15, Z13
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+128, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
 	RET
 
-// func avx512F32Tile48(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F32Tile48(SB), NOSPLIT, $0-128
+// func avx512F32Tile48(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Tile48(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x02, BX
 	LEAQ (BX)(BX*2), CX
@@ -495,292 +514,8 @@ TEXT ·avx512F32Tile48(SB), NOSPLIT, $0-128
 	SHLQ $0x02, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x02, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x02, R9
-	MOVQ aheadStep+112(FP), R10
-	SHLQ $0x02, bPanel+56(FP)
-
-panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
-
-fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	PREFETCHT0 128(R11)
-	PREFETCHT0 191(R11)
-	ADDQ       R9, R11
-	DECQ       R14
-	JNE        fetch
-	VXORPS     X0, X0, X0
-	VXORPS     X1, X1, X1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
-	VXORPS     X4, X4, X4
-	VXORPS     X5, X5, X5
-	VXORPS     X6, X6, X6
-	VXORPS     X7, X7, X7
-	VXORPS     X8, X8, X8
-	VXORPS     X9, X9, X9
-	VXORPS     X10, X10, X10
-	VXORPS     X11, X11, X11
-	VXORPS     X12, X12, X12
-	VXORPS     X13, X13, X13
-	VXORPS     X14, X14, X14
-	VXORPS     X15, X15, X15
-	VXORPS     X16, X16, X16
-	VXORPS     X17, X17, X17
-	VXORPS     X18, X18, X18
-	VXORPS     X19, X19, X19
-	VXORPS     X20, X20, X20
-	VXORPS     X21, X21, X21
-	VXORPS     X22, X22, X22
-	VXORPS     X23, X23, X23
-	CMPQ       mode+96(FP), $+2
-	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
-	VMOVUPS    64(R11), Z1
-	VMOVUPS    128(R11), Z2
-	CMPQ       rows+64(FP), $+1
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z3
-	VMOVUPS    64(R11), Z4
-	VMOVUPS    128(R11), Z5
-	CMPQ       rows+64(FP), $+2
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
-	VMOVUPS    64(R11), Z7
-	VMOVUPS    128(R11), Z8
-	CMPQ       rows+64(FP), $+3
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z9
-	VMOVUPS    64(R11), Z10
-	VMOVUPS    128(R11), Z11
-	CMPQ       rows+64(FP), $+4
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z12
-	VMOVUPS    64(R11), Z13
-	VMOVUPS    128(R11), Z14
-	CMPQ       rows+64(FP), $+5
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z15
-	VMOVUPS    64(R11), Z16
-	VMOVUPS    128(R11), Z17
-	CMPQ       rows+64(FP), $+6
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z18
-	VMOVUPS    64(R11), Z19
-	VMOVUPS    128(R11), Z20
-	CMPQ       rows+64(FP), $+7
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z21
-	VMOVUPS    64(R11), Z22
-	VMOVUPS    128(R11), Z23
-
-start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
-	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
-
-step8:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSS (R11), Z27
-	VFMADD231PS  Z24, Z27, Z0
-	VFMADD231PS  Z25, Z27, Z1
-	VFMADD231PS  Z26, Z27, Z2
-	VBROADCASTSS (R11)(BX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	VBROADCASTSS (R11)(BX*2), Z27
-	VFMADD231PS  Z24, Z27, Z6
-	VFMADD231PS  Z25, Z27, Z7
-	VFMADD231PS  Z26, Z27, Z8
-	VBROADCASTSS (R11)(CX*1), Z28
-	VFMADD231PS  Z24, Z28, Z9
-	VFMADD231PS  Z25, Z28, Z10
-	VFMADD231PS  Z26, Z28, Z11
-	VBROADCASTSS (R11)(BX*4), Z27
-	VFMADD231PS  Z24, Z27, Z12
-	VFMADD231PS  Z25, Z27, Z13
-	VFMADD231PS  Z26, Z27, Z14
-	VBROADCASTSS (R11)(DX*1), Z28
-	VFMADD231PS  Z24, Z28, Z15
-	VFMADD231PS  Z25, Z28, Z16
-	VFMADD231PS  Z26, Z28, Z17
-	VBROADCASTSS (R11)(CX*2), Z27
-	VFMADD231PS  Z24, Z27, Z18
-	VFMADD231PS  Z25, Z27, Z19
-	VFMADD231PS  Z26, Z27, Z20
-	VBROADCASTSS (R11)(SI*1), Z28
-	VFMADD231PS  Z24, Z28, Z21
-	VFMADD231PS  Z25, Z28, Z22
-	VFMADD231PS  Z26, Z28, Z23
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step8
-	JMP          finish
-
-step4:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSS (R11), Z27
-	VFMADD231PS  Z24, Z27, Z0
-	VFMADD231PS  Z25, Z27, Z1
-	VFMADD231PS  Z26, Z27, Z2
-	VBROADCASTSS (R11)(BX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	VBROADCASTSS (R11)(BX*2), Z27
-	VFMADD231PS  Z24, Z27, Z6
-	VFMADD231PS  Z25, Z27, Z7
-	VFMADD231PS  Z26, Z27, Z8
-	VBROADCASTSS (R11)(CX*1), Z28
-	VFMADD231PS  Z24, Z28, Z9
-	VFMADD231PS  Z25, Z28, Z10
-	VFMADD231PS  Z26, Z28, Z11
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step4
-	JMP          finish
-
-step2:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSS (R11), Z27
-	VFMADD231PS  Z24, Z27, Z0
-	VFMADD231PS  Z25, Z27, Z1
-	VFMADD231PS  Z26, Z27, Z2
-	VBROADCASTSS (R11)(BX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step2
-	JMP          finish
-
-step1:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSS (R11), Z27
-	VFMADD231PS  Z24, Z27, Z0
-	VFMADD231PS  Z25, Z27, Z1
-	VFMADD231PS  Z26, Z27, Z2
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step1
-
-finish:
-	MOVQ    last+88(FP), AX
-	BZHIL   AX, ones32<>+0(SB), AX
-	KMOVW   AX, K1
-	VMOVUPS fixup32<>+0(SB), Z31
-	VMOVUPS nan32<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
-
-row:
-	CMPQ      mode+96(FP), $+1
-	JNE       store
-	VADDPS    (R11), Z0, Z0
-	VADDPS    64(R11), Z1, Z1
-	VMOVUPS.Z 128(R11), K1, Z24
-	VADDPS    Z24, Z2, Z2
-
-store:
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPS $0x00, Z31, Z0, Z30
-	VMOVUPS     Z30, (R11)
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPS $0x00, Z31, Z1, Z30
-	VMOVUPS     Z30, 64(R11)
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPS $0x00, Z31, Z2, Z30
-	VMOVUPS     Z30, K1, 128(R11)
-
-	// Move the next row into place.
-	VMOVAPS Z3, Z0
-	VMOVAPS Z4, Z1
-	VMOVAPS Z5, Z2
-	VMOVAPS Z6, Z3
-	VMOVAPS Z7, Z4
-	VMOVAPS Z8, Z5
-	VMOVAPS Z9, Z6
-	VMOVAPS Z10, Z7
-	VMOVAPS Z11, Z8
-	VMOVAPS Z12, Z9
-	VMOVAPS Z13, Z10
-	VMOVAPS Z14, Z11
-	VMOVAPS Z15, Z12
-	VMOVAPS Z16, Z13
-	VMOVAPS Z17, Z14
-	VMOVAPS Z18, Z15
-	VMOVAPS Z19, Z16
-	VMOVAPS Z20, Z17
-	VMOVAPS Z21, Z18
-	VMOVAPS Z22, Z19
-	VMOVAPS Z23, Z20
-	ADDQ    R9, R11
-	DECQ    R14
-	JNE     row
-	ADDQ    $+192, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
-	VZEROUPPER
-	RET
-
-// func avx512F32Tile64(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F32Tile64(SB), NOSPLIT, $0-128
-	MOVQ aRow+32(FP), BX
-	SHLQ $0x02, BX
-	LEAQ (BX)(BX*2), CX
-	LEAQ (BX)(BX*4), DX
-	MOVQ aCol+40(FP), SI
-	SHLQ $0x02, SI
-	MOVQ bRow+48(FP), DI
-	SHLQ $0x02, DI
-	MOVQ cRow+24(FP), R8
-	SHLQ $0x02, R8
 	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x02, cRow+24(FP)
 	SHLQ $0x02, bPanel+56(FP)
 
 panel:
@@ -791,9 +526,8 @@ fetch:
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 	PREFETCHT0 128(R10)
-	PREFETCHT0 192(R10)
-	PREFETCHT0 255(R10)
-	ADDQ       R8, R10
+	PREFETCHT0 191(R10)
+	ADDQ       cRow+24(FP), R10
 	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
@@ -826,172 +560,184 @@ fetch:
 	VMOVUPS    (R10), Z0
 	VMOVUPS    64(R10), Z1
 	VMOVUPS    128(R10), Z2
-	VMOVUPS    192(R10), Z3
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z4
-	VMOVUPS    64(R10), Z5
-	VMOVUPS    128(R10), Z6
-	VMOVUPS    192(R10), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z3
+	VMOVUPS    64(R10), Z4
+	VMOVUPS    128(R10), Z5
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z8
-	VMOVUPS    64(R10), Z9
-	VMOVUPS    128(R10), Z10
-	VMOVUPS    192(R10), Z11
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
+	VMOVUPS    64(R10), Z7
+	VMOVUPS    128(R10), Z8
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R8, R10
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z9
+	VMOVUPS    64(R10), Z10
+	VMOVUPS    128(R10), Z11
+	CMPQ       rows+64(FP), $+4
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
 	VMOVUPS    (R10), Z12
 	VMOVUPS    64(R10), Z13
 	VMOVUPS    128(R10), Z14
-	VMOVUPS    192(R10), Z15
-	CMPQ       rows+64(FP), $+4
-	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z16
-	VMOVUPS    64(R10), Z17
-	VMOVUPS    128(R10), Z18
-	VMOVUPS    192(R10), Z19
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z20
-	VMOVUPS    64(R10), Z21
-	VMOVUPS    128(R10), Z22
-	VMOVUPS    192(R10), Z23
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z15
+	VMOVUPS    64(R10), Z16
+	VMOVUPS    128(R10), Z17
+	CMPQ       rows+64(FP), $+6
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z18
+	VMOVUPS    64(R10), Z19
+	VMOVUPS    128(R10), Z20
+	CMPQ       rows+64(FP), $+7
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z21
+	VMOVUPS    64(R10), Z22
+	VMOVUPS    128(R10), Z23
 
 start:
 	MOVQ a+8(FP), R10
 	MOVQ b+16(FP), R11
 	MOVQ ahead+104(FP), R12
-	MOVQ depth+72(FP), R13
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+	MOVQ depth+72(FP), R14
 
-step6:
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
+
+step8:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (R10), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (R10)(BX*1), Z29
-	VFMADD231PS  Z24, Z29, Z4
-	VFMADD231PS  Z25, Z29, Z5
-	VFMADD231PS  Z26, Z29, Z6
-	VFMADD231PS  Z27, Z29, Z7
-	VBROADCASTSS (R10)(BX*2), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R10)(CX*1), Z29
-	VFMADD231PS  Z24, Z29, Z12
-	VFMADD231PS  Z25, Z29, Z13
-	VFMADD231PS  Z26, Z29, Z14
-	VFMADD231PS  Z27, Z29, Z15
-	VBROADCASTSS (R10)(BX*4), Z28
-	VFMADD231PS  Z24, Z28, Z16
-	VFMADD231PS  Z25, Z28, Z17
-	VFMADD231PS  Z26, Z28, Z18
-	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (R10)(DX*1), Z29
-	VFMADD231PS  Z24, Z29, Z20
-	VFMADD231PS  Z25, Z29, Z21
-	VFMADD231PS  Z26, Z29, Z22
-	VFMADD231PS  Z27, Z29, Z23
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
+	VBROADCASTSS (R10)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
+	VBROADCASTSS (R10)(BX*2), Z27
+	VFMADD231PS  Z24, Z27, Z6
+	VFMADD231PS  Z25, Z27, Z7
+	VFMADD231PS  Z26, Z27, Z8
+	VBROADCASTSS (R10)(CX*1), Z28
+	VFMADD231PS  Z24, Z28, Z9
+	VFMADD231PS  Z25, Z28, Z10
+	VFMADD231PS  Z26, Z28, Z11
+	VBROADCASTSS (R10)(BX*4), Z27
+	VFMADD231PS  Z24, Z27, Z12
+	VFMADD231PS  Z25, Z27, Z13
+	VFMADD231PS  Z26, Z27, Z14
+	VBROADCASTSS (R10)(DX*1), Z28
+	VFMADD231PS  Z24, Z28, Z15
+	VFMADD231PS  Z25, Z28, Z16
+	VFMADD231PS  Z26, Z28, Z17
+	VBROADCASTSS (R10)(CX*2), Z27
+	VFMADD231PS  Z24, Z27, Z18
+	VFMADD231PS  Z25, Z27, Z19
+	VFMADD231PS  Z26, Z27, Z20
+	VBROADCASTSS (R10)(SI*1), Z28
+	VFMADD231PS  Z24, Z28, Z21
+	VFMADD231PS  Z25, Z28, Z22
+	VFMADD231PS  Z26, Z28, Z23
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNE          step6
-	JMP          finish
+	JNE          step8
+	JMP          skip
 
 step4:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (R10), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (R10)(BX*1), Z29
-	VFMADD231PS  Z24, Z29, Z4
-	VFMADD231PS  Z25, Z29, Z5
-	VFMADD231PS  Z26, Z29, Z6
-	VFMADD231PS  Z27, Z29, Z7
-	VBROADCASTSS (R10)(BX*2), Z28
-	VFMADD231PS  Z24, Z28, Z8
-	VFMADD231PS  Z25, Z28, Z9
-	VFMADD231PS  Z26, Z28, Z10
-	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R10)(CX*1), Z29
-	VFMADD231PS  Z24, Z29, Z12
-	VFMADD231PS  Z25, Z29, Z13
-	VFMADD231PS  Z26, Z29, Z14
-	VFMADD231PS  Z27, Z29, Z15
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
+	VBROADCASTSS (R10)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
+	VBROADCASTSS (R10)(BX*2), Z27
+	VFMADD231PS  Z24, Z27, Z6
+	VFMADD231PS  Z25, Z27, Z7
+	VFMADD231PS  Z26, Z27, Z8
+	VBROADCASTSS (R10)(CX*1), Z28
+	VFMADD231PS  Z24, Z28, Z9
+	VFMADD231PS  Z25, Z28, Z10
+	VFMADD231PS  Z26, Z28, Z11
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (R10), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (R10)(BX*1), Z29
-	VFMADD231PS  Z24, Z29, Z4
-	VFMADD231PS  Z25, Z29, Z5
-	VFMADD231PS  Z26, Z29, Z6
-	VFMADD231PS  Z27, Z29, Z7
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
+	VBROADCASTSS (R10)(BX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSS (R10), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R10), Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VFMADD231PS  Z25, Z27, Z1
+	VFMADD231PS  Z26, Z27, Z2
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones32<>+0(SB), AX
 	KMOVW   AX, K1
@@ -1005,9 +751,8 @@ row:
 	JNE       store
 	VADDPS    (R10), Z0, Z0
 	VADDPS    64(R10), Z1, Z1
-	VADDPS    128(R10), Z2, Z2
-	VMOVUPS.Z 192(R10), K1, Z24
-	VADDPS    Z24, Z3, Z3
+	VMOVUPS.Z 128(R10), K1, Z24
+	VADDPS    Z24, Z2, Z2
 
 store:
 	VMOVAPS     Z29, Z30
@@ -1018,10 +763,315 @@ store:
 	VMOVUPS     Z30, 64(R10)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z2, Z30
-	VMOVUPS     Z30, 128(R10)
+	VMOVUPS     Z30, K1, 128(R10)
+
+	// Move the next row into place.
+	VMOVAPS Z3, Z0
+	VMOVAPS Z4, Z1
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	VMOVAPS Z7, Z4
+	VMOVAPS Z8, Z5
+	VMOVAPS Z9, Z6
+	VMOVAPS Z10, Z7
+	VMOVAPS Z11, Z8
+	VMOVAPS Z12, Z9
+	VMOVAPS Z13, Z10
+	VMOVAPS Z14, Z11
+	VMOVAPS Z15, Z12
+	VMOVAPS Z16, Z13
+	VMOVAPS Z17, Z14
+	VMOVAPS Z18, Z15
+	VMOVAPS Z19, Z16
+	VMOVAPS Z20, Z17
+	VMOVAPS Z21, Z18
+	VMOVAPS Z22, Z19
+	VMOVAPS Z23, Z20
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
+	JNE     row
+	ADDQ    $+192, c+0(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
+	DECQ    panels+80(FP)
+	JNE     panel
+	VZEROUPPER
+	RET
+
+// func avx512F32Tile64(c *float32, a *float32, b *float32, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Tile64(SB), NOSPLIT, $0-144
+	MOVQ aRow+32(FP), BX
+	SHLQ $0x02, BX
+	LEAQ (BX)(BX*2), CX
+	LEAQ (BX)(BX*4), DX
+	MOVQ aCol+40(FP), SI
+	SHLQ $0x02, SI
+	MOVQ bRow+48(FP), DI
+	SHLQ $0x02, DI
+	MOVQ aheadStep+112(FP), R8
+	SHLQ $0x02, cRow+24(FP)
+	SHLQ $0x02, bPanel+56(FP)
+
+panel:
+	MOVQ c+0(FP), R9
+	MOVQ rows+64(FP), R12
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       cRow+24(FP), R9
+	DECQ       R12
+	JNE        fetch
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VXORPS     X5, X5, X5
+	VXORPS     X6, X6, X6
+	VXORPS     X7, X7, X7
+	VXORPS     X8, X8, X8
+	VXORPS     X9, X9, X9
+	VXORPS     X10, X10, X10
+	VXORPS     X11, X11, X11
+	VXORPS     X12, X12, X12
+	VXORPS     X13, X13, X13
+	VXORPS     X14, X14, X14
+	VXORPS     X15, X15, X15
+	VXORPS     X16, X16, X16
+	VXORPS     X17, X17, X17
+	VXORPS     X18, X18, X18
+	VXORPS     X19, X19, X19
+	VXORPS     X20, X20, X20
+	VXORPS     X21, X21, X21
+	VXORPS     X22, X22, X22
+	VXORPS     X23, X23, X23
+	CMPQ       mode+96(FP), $+2
+	JNE        start
+	MOVQ       c+0(FP), R9
+	VMOVUPS    (R9), Z0
+	VMOVUPS    64(R9), Z1
+	VMOVUPS    128(R9), Z2
+	VMOVUPS    192(R9), Z3
+	CMPQ       rows+64(FP), $+1
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z4
+	VMOVUPS    64(R9), Z5
+	VMOVUPS    128(R9), Z6
+	VMOVUPS    192(R9), Z7
+	CMPQ       rows+64(FP), $+2
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z8
+	VMOVUPS    64(R9), Z9
+	VMOVUPS    128(R9), Z10
+	VMOVUPS    192(R9), Z11
+	CMPQ       rows+64(FP), $+3
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z12
+	VMOVUPS    64(R9), Z13
+	VMOVUPS    128(R9), Z14
+	VMOVUPS    192(R9), Z15
+	CMPQ       rows+64(FP), $+4
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z16
+	VMOVUPS    64(R9), Z17
+	VMOVUPS    128(R9), Z18
+	VMOVUPS    192(R9), Z19
+	CMPQ       rows+64(FP), $+5
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z20
+	VMOVUPS    64(R9), Z21
+	VMOVUPS    128(R9), Z22
+	VMOVUPS    192(R9), Z23
+
+start:
+	MOVQ a+8(FP), R9
+	MOVQ b+16(FP), R10
+	MOVQ ahead+104(FP), R11
+	MOVQ depth+72(FP), R13
+
+segment:
+	MOVQ    segment+136(FP), R12
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	SUBQ    R12, R13
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
+
+step6:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(BX*1), Z29
+	VFMADD231PS  Z24, Z29, Z4
+	VFMADD231PS  Z25, Z29, Z5
+	VFMADD231PS  Z26, Z29, Z6
+	VFMADD231PS  Z27, Z29, Z7
+	VBROADCASTSS (R9)(BX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(CX*1), Z29
+	VFMADD231PS  Z24, Z29, Z12
+	VFMADD231PS  Z25, Z29, Z13
+	VFMADD231PS  Z26, Z29, Z14
+	VFMADD231PS  Z27, Z29, Z15
+	VBROADCASTSS (R9)(BX*4), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R9)(DX*1), Z29
+	VFMADD231PS  Z24, Z29, Z20
+	VFMADD231PS  Z25, Z29, Z21
+	VFMADD231PS  Z26, Z29, Z22
+	VFMADD231PS  Z27, Z29, Z23
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step6
+	JMP          skip
+
+step4:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(BX*1), Z29
+	VFMADD231PS  Z24, Z29, Z4
+	VFMADD231PS  Z25, Z29, Z5
+	VFMADD231PS  Z26, Z29, Z6
+	VFMADD231PS  Z27, Z29, Z7
+	VBROADCASTSS (R9)(BX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R9)(CX*1), Z29
+	VFMADD231PS  Z24, Z29, Z12
+	VFMADD231PS  Z25, Z29, Z13
+	VFMADD231PS  Z26, Z29, Z14
+	VFMADD231PS  Z27, Z29, Z15
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step4
+	JMP          skip
+
+step2:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R9)(BX*1), Z29
+	VFMADD231PS  Z24, Z29, Z4
+	VFMADD231PS  Z25, Z29, Z5
+	VFMADD231PS  Z26, Z29, Z6
+	VFMADD231PS  Z27, Z29, Z7
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step2
+	JMP          skip
+
+step1:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSS (R9), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step1
+
+skip:
+	ADDQ    aheadSkip+120(FP), R11
+	CMPQ    R13, $+0
+	JNE     segment
+	MOVQ    last+88(FP), AX
+	BZHIL   AX, ones32<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup32<>+0(SB), Z31
+	VMOVUPS nan32<>+0(SB), Z29
+	MOVQ    c+0(FP), R9
+	MOVQ    rows+64(FP), R12
+
+row:
+	CMPQ      mode+96(FP), $+1
+	JNE       store
+	VADDPS    (R9), Z0, Z0
+	VADDPS    64(R9), Z1, Z1
+	VADDPS    128(R9), Z2, Z2
+	VMOVUPS.Z 192(R9), K1, Z24
+	VADDPS    Z24, Z3, Z3
+
+store:
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPS $0x00, Z31, Z0, Z30
+	VMOVUPS     Z30, (R9)
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPS $0x00, Z31, Z1, Z30
+	VMOVUPS     Z30, 64(R9)
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPS $0x00, Z31, Z2, Z30
+	VMOVUPS     Z30, 128(R9)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z3, Z30
-	VMOVUPS     Z30, K1, 192(R10)
+	VMOVUPS     Z30, K1, 192(R9)
 
 	// Move the next row into place.
 	VMOVAPS Z4, Z0
@@ -1044,14 +1094,14 @@ store:
 	VMOVAPS Z21, Z17
 	VMOVAPS Z22, Z18
 	VMOVAPS Z23, Z19
-	ADDQ    R8, R10
-	DECQ    R13
+	ADDQ    cRow+24(FP), R9
+	DECQ    R12
 	JNE     row
 	ADDQ    $+256, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R13
-	ADDQ    R13, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R12
+	ADDQ    R12, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R12
+	ADDQ    R12, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -2258,9 +2308,9 @@ vector:
 	VZEROUPPER
 	RET
 
-// func avx512F64Tile8(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F64Tile8(SB), NOSPLIT, $0-128
+// func avx512F64Tile8(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Tile8(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), CX
@@ -2270,20 +2320,19 @@ TEXT ·avx512F64Tile8(SB), NOSPLIT, $0-128
 	SHLQ $0x03, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x03, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x03, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x03, cRow+24(FP)
 	SHLQ $0x03, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 63(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 63(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -2295,137 +2344,146 @@ fetch:
 	VXORPS     X7, X7, X7
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Z0
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z1
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z1
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z2
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z2
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z3
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z4
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z4
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z5
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z7
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSD (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSD (R10), Z9
 	VFMADD231PD  Z8, Z9, Z0
-	VBROADCASTSD (R11)(BX*1), Z10
+	VBROADCASTSD (R10)(BX*1), Z10
 	VFMADD231PD  Z8, Z10, Z1
-	VBROADCASTSD (R11)(BX*2), Z9
+	VBROADCASTSD (R10)(BX*2), Z9
 	VFMADD231PD  Z8, Z9, Z2
-	VBROADCASTSD (R11)(CX*1), Z10
+	VBROADCASTSD (R10)(CX*1), Z10
 	VFMADD231PD  Z8, Z10, Z3
-	VBROADCASTSD (R11)(BX*4), Z9
+	VBROADCASTSD (R10)(BX*4), Z9
 	VFMADD231PD  Z8, Z9, Z4
-	VBROADCASTSD (R11)(DX*1), Z10
+	VBROADCASTSD (R10)(DX*1), Z10
 	VFMADD231PD  Z8, Z10, Z5
-	VBROADCASTSD (R11)(CX*2), Z9
+	VBROADCASTSD (R10)(CX*2), Z9
 	VFMADD231PD  Z8, Z9, Z6
-	VBROADCASTSD (R11)(SI*1), Z10
+	VBROADCASTSD (R10)(SI*1), Z10
 	VFMADD231PD  Z8, Z10, Z7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSD (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSD (R10), Z9
 	VFMADD231PD  Z8, Z9, Z0
-	VBROADCASTSD (R11)(BX*1), Z10
+	VBROADCASTSD (R10)(BX*1), Z10
 	VFMADD231PD  Z8, Z10, Z1
-	VBROADCASTSD (R11)(BX*2), Z9
+	VBROADCASTSD (R10)(BX*2), Z9
 	VFMADD231PD  Z8, Z9, Z2
-	VBROADCASTSD (R11)(CX*1), Z10
+	VBROADCASTSD (R10)(CX*1), Z10
 	VFMADD231PD  Z8, Z10, Z3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSD (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSD (R10), Z9
 	VFMADD231PD  Z8, Z9, Z0
-	VBROADCASTSD (R11)(BX*1), Z10
+	VBROADCASTSD (R10)(BX*1), Z10
 	VFMADD231PD  Z8, Z10, Z1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Z8
-	VBROADCASTSD (R11), Z9
+	VMOVUPS      (R11), Z8
+	VBROADCASTSD (R10), Z9
 	VFMADD231PD  Z8, Z9, Z0
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones64<>+0(SB), AX
 	KMOVW   AX, K1
 	VMOVUPS fixup64<>+0(SB), Z31
 	VMOVUPS nan64<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
+	MOVQ    c+0(FP), R10
+	MOVQ    rows+64(FP), R13
 
 row:
 	CMPQ      mode+96(FP), $+1
 	JNE       store
-	VMOVUPD.Z (R11), K1, Z8
+	VMOVUPD.Z (R10), K1, Z8
 	VADDPD    Z8, Z0, Z0
 
 store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z0, Z30
-	VMOVUPD     Z30, K1, (R11)
+	VMOVUPD     Z30, K1, (R10)
 
 	// Move the next row into place.
 	VMOVAPS Z1, Z0
@@ -2435,14 +2493,14 @@ store:
 	VMOVAPS Z5, Z4
 	VMOVAPS Z6, Z5
 	VMOVAPS Z7, Z6
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
@@ -2478,9 +2536,9 @@ DATA nan64<>+48(SB)/8, $0x7ff8000000000000
 DATA nan64<>+56(SB)/8, $0x7ff8000000000000
 GLOBL nan64<>(SB), RODATA|NOPTR, $64
 
-// func avx512F64Tile16(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F64Tile16(SB), NOSPLIT, $0-128
+// func avx512F64Tile16(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Tile16(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), CX
@@ -2490,21 +2548,20 @@ TEXT ·avx512F64Tile16(SB), NOSPLIT, $0-128
 	SHLQ $0x03, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x03, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x03, R9
-	MOVQ aheadStep+112(FP), R10
+	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x03, cRow+24(FP)
 	SHLQ $0x03, bPanel+56(FP)
 
 panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
+	MOVQ c+0(FP), R10
+	MOVQ rows+64(FP), R13
 
 fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	PREFETCHT0 127(R11)
-	ADDQ       R9, R11
-	DECQ       R14
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 127(R10)
+	ADDQ       cRow+24(FP), R10
+	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
@@ -2524,168 +2581,180 @@ fetch:
 	VXORPS     X15, X15, X15
 	CMPQ       mode+96(FP), $+2
 	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
-	VMOVUPS    64(R11), Z1
+	MOVQ       c+0(FP), R10
+	VMOVUPS    (R10), Z0
+	VMOVUPS    64(R10), Z1
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z2
-	VMOVUPS    64(R11), Z3
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z2
+	VMOVUPS    64(R10), Z3
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z4
-	VMOVUPS    64(R11), Z5
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z4
+	VMOVUPS    64(R10), Z5
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
-	VMOVUPS    64(R11), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
+	VMOVUPS    64(R10), Z7
 	CMPQ       rows+64(FP), $+4
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z8
-	VMOVUPS    64(R11), Z9
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z8
+	VMOVUPS    64(R10), Z9
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z10
-	VMOVUPS    64(R11), Z11
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z10
+	VMOVUPS    64(R10), Z11
 	CMPQ       rows+64(FP), $+6
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z12
-	VMOVUPS    64(R11), Z13
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z12
+	VMOVUPS    64(R10), Z13
 	CMPQ       rows+64(FP), $+7
 	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z14
-	VMOVUPS    64(R11), Z15
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z14
+	VMOVUPS    64(R10), Z15
 
 start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
+	MOVQ a+8(FP), R10
+	MOVQ b+16(FP), R11
+	MOVQ ahead+104(FP), R12
 	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
 
 step8:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSD (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSD (R10), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
-	VBROADCASTSD (R11)(BX*1), Z19
+	VBROADCASTSD (R10)(BX*1), Z19
 	VFMADD231PD  Z16, Z19, Z2
 	VFMADD231PD  Z17, Z19, Z3
-	VBROADCASTSD (R11)(BX*2), Z18
+	VBROADCASTSD (R10)(BX*2), Z18
 	VFMADD231PD  Z16, Z18, Z4
 	VFMADD231PD  Z17, Z18, Z5
-	VBROADCASTSD (R11)(CX*1), Z19
+	VBROADCASTSD (R10)(CX*1), Z19
 	VFMADD231PD  Z16, Z19, Z6
 	VFMADD231PD  Z17, Z19, Z7
-	VBROADCASTSD (R11)(BX*4), Z18
+	VBROADCASTSD (R10)(BX*4), Z18
 	VFMADD231PD  Z16, Z18, Z8
 	VFMADD231PD  Z17, Z18, Z9
-	VBROADCASTSD (R11)(DX*1), Z19
+	VBROADCASTSD (R10)(DX*1), Z19
 	VFMADD231PD  Z16, Z19, Z10
 	VFMADD231PD  Z17, Z19, Z11
-	VBROADCASTSD (R11)(CX*2), Z18
+	VBROADCASTSD (R10)(CX*2), Z18
 	VFMADD231PD  Z16, Z18, Z12
 	VFMADD231PD  Z17, Z18, Z13
-	VBROADCASTSD (R11)(SI*1), Z19
+	VBROADCASTSD (R10)(SI*1), Z19
 	VFMADD231PD  Z16, Z19, Z14
 	VFMADD231PD  Z17, Z19, Z15
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step8
-	JMP          finish
+	JMP          skip
 
 step4:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSD (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSD (R10), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
-	VBROADCASTSD (R11)(BX*1), Z19
+	VBROADCASTSD (R10)(BX*1), Z19
 	VFMADD231PD  Z16, Z19, Z2
 	VFMADD231PD  Z17, Z19, Z3
-	VBROADCASTSD (R11)(BX*2), Z18
+	VBROADCASTSD (R10)(BX*2), Z18
 	VFMADD231PD  Z16, Z18, Z4
 	VFMADD231PD  Z17, Z18, Z5
-	VBROADCASTSD (R11)(CX*1), Z19
+	VBROADCASTSD (R10)(CX*1), Z19
 	VFMADD231PD  Z16, Z19, Z6
 	VFMADD231PD  Z17, Z19, Z7
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSD (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSD (R10), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
-	VBROADCASTSD (R11)(BX*1), Z19
+	VBROADCASTSD (R10)(BX*1), Z19
 	VFMADD231PD  Z16, Z19, Z2
 	VFMADD231PD  Z17, Z19, Z3
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
-	VMOVUPS      (R12), Z16
-	VMOVUPS      64(R12), Z17
-	VBROADCASTSD (R11), Z18
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VBROADCASTSD (R10), Z18
 	VFMADD231PD  Z16, Z18, Z0
 	VFMADD231PD  Z17, Z18, Z1
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
+	PREFETCHT1   (R12)
+	PREFETCHT1   64(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	ADDQ         R9, R12
+	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones64<>+0(SB), AX
 	KMOVW   AX, K1
 	VMOVUPS fixup64<>+0(SB), Z31
 	VMOVUPS nan64<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
+	MOVQ    c+0(FP), R10
+	MOVQ    rows+64(FP), R13
 
 row:
 	CMPQ      mode+96(FP), $+1
 	JNE       store
-	VADDPD    (R11), Z0, Z0
-	VMOVUPD.Z 64(R11), K1, Z16
+	VADDPD    (R10), Z0, Z0
+	VMOVUPD.Z 64(R10), K1, Z16
 	VADDPD    Z16, Z1, Z1
 
 store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z0, Z30
-	VMOVUPS     Z30, (R11)
+	VMOVUPS     Z30, (R10)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z1, Z30
-	VMOVUPD     Z30, K1, 64(R11)
+	VMOVUPD     Z30, K1, 64(R10)
 
 	// Move the next row into place.
 	VMOVAPS Z2, Z0
@@ -2702,22 +2771,22 @@ store:
 	VMOVAPS Z13, Z11
 	VMOVAPS Z14, Z12
 	VMOVAPS Z15, Z13
-	ADDQ    R9, R11
-	DECQ    R14
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
 	JNE     row
 	ADDQ    $+128, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER
 	RET
 
-// func avx512F64Tile24(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F64Tile24(SB), NOSPLIT, $0-128
+// func avx512F64Tile24(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Tile24(SB), NOSPLIT, $0-144
 	MOVQ aRow+32(FP), BX
 	SHLQ $0x03, BX
 	LEAQ (BX)(BX*2), CX
@@ -2727,292 +2796,8 @@ TEXT ·avx512F64Tile24(SB), NOSPLIT, $0-128
 	SHLQ $0x03, DI
 	MOVQ bRow+48(FP), R8
 	SHLQ $0x03, R8
-	MOVQ cRow+24(FP), R9
-	SHLQ $0x03, R9
-	MOVQ aheadStep+112(FP), R10
-	SHLQ $0x03, bPanel+56(FP)
-
-panel:
-	MOVQ c+0(FP), R11
-	MOVQ rows+64(FP), R14
-
-fetch:
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	PREFETCHT0 128(R11)
-	PREFETCHT0 191(R11)
-	ADDQ       R9, R11
-	DECQ       R14
-	JNE        fetch
-	VXORPS     X0, X0, X0
-	VXORPS     X1, X1, X1
-	VXORPS     X2, X2, X2
-	VXORPS     X3, X3, X3
-	VXORPS     X4, X4, X4
-	VXORPS     X5, X5, X5
-	VXORPS     X6, X6, X6
-	VXORPS     X7, X7, X7
-	VXORPS     X8, X8, X8
-	VXORPS     X9, X9, X9
-	VXORPS     X10, X10, X10
-	VXORPS     X11, X11, X11
-	VXORPS     X12, X12, X12
-	VXORPS     X13, X13, X13
-	VXORPS     X14, X14, X14
-	VXORPS     X15, X15, X15
-	VXORPS     X16, X16, X16
-	VXORPS     X17, X17, X17
-	VXORPS     X18, X18, X18
-	VXORPS     X19, X19, X19
-	VXORPS     X20, X20, X20
-	VXORPS     X21, X21, X21
-	VXORPS     X22, X22, X22
-	VXORPS     X23, X23, X23
-	CMPQ       mode+96(FP), $+2
-	JNE        start
-	MOVQ       c+0(FP), R11
-	VMOVUPS    (R11), Z0
-	VMOVUPS    64(R11), Z1
-	VMOVUPS    128(R11), Z2
-	CMPQ       rows+64(FP), $+1
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z3
-	VMOVUPS    64(R11), Z4
-	VMOVUPS    128(R11), Z5
-	CMPQ       rows+64(FP), $+2
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z6
-	VMOVUPS    64(R11), Z7
-	VMOVUPS    128(R11), Z8
-	CMPQ       rows+64(FP), $+3
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z9
-	VMOVUPS    64(R11), Z10
-	VMOVUPS    128(R11), Z11
-	CMPQ       rows+64(FP), $+4
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z12
-	VMOVUPS    64(R11), Z13
-	VMOVUPS    128(R11), Z14
-	CMPQ       rows+64(FP), $+5
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z15
-	VMOVUPS    64(R11), Z16
-	VMOVUPS    128(R11), Z17
-	CMPQ       rows+64(FP), $+6
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z18
-	VMOVUPS    64(R11), Z19
-	VMOVUPS    128(R11), Z20
-	CMPQ       rows+64(FP), $+7
-	JEQ        start
-	ADDQ       R9, R11
-	VMOVUPS    (R11), Z21
-	VMOVUPS    64(R11), Z22
-	VMOVUPS    128(R11), Z23
-
-start:
-	MOVQ a+8(FP), R11
-	MOVQ b+16(FP), R12
-	MOVQ ahead+104(FP), R13
-	MOVQ depth+72(FP), R14
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
-
-step8:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSD (R11), Z27
-	VFMADD231PD  Z24, Z27, Z0
-	VFMADD231PD  Z25, Z27, Z1
-	VFMADD231PD  Z26, Z27, Z2
-	VBROADCASTSD (R11)(BX*1), Z28
-	VFMADD231PD  Z24, Z28, Z3
-	VFMADD231PD  Z25, Z28, Z4
-	VFMADD231PD  Z26, Z28, Z5
-	VBROADCASTSD (R11)(BX*2), Z27
-	VFMADD231PD  Z24, Z27, Z6
-	VFMADD231PD  Z25, Z27, Z7
-	VFMADD231PD  Z26, Z27, Z8
-	VBROADCASTSD (R11)(CX*1), Z28
-	VFMADD231PD  Z24, Z28, Z9
-	VFMADD231PD  Z25, Z28, Z10
-	VFMADD231PD  Z26, Z28, Z11
-	VBROADCASTSD (R11)(BX*4), Z27
-	VFMADD231PD  Z24, Z27, Z12
-	VFMADD231PD  Z25, Z27, Z13
-	VFMADD231PD  Z26, Z27, Z14
-	VBROADCASTSD (R11)(DX*1), Z28
-	VFMADD231PD  Z24, Z28, Z15
-	VFMADD231PD  Z25, Z28, Z16
-	VFMADD231PD  Z26, Z28, Z17
-	VBROADCASTSD (R11)(CX*2), Z27
-	VFMADD231PD  Z24, Z27, Z18
-	VFMADD231PD  Z25, Z27, Z19
-	VFMADD231PD  Z26, Z27, Z20
-	VBROADCASTSD (R11)(SI*1), Z28
-	VFMADD231PD  Z24, Z28, Z21
-	VFMADD231PD  Z25, Z28, Z22
-	VFMADD231PD  Z26, Z28, Z23
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step8
-	JMP          finish
-
-step4:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSD (R11), Z27
-	VFMADD231PD  Z24, Z27, Z0
-	VFMADD231PD  Z25, Z27, Z1
-	VFMADD231PD  Z26, Z27, Z2
-	VBROADCASTSD (R11)(BX*1), Z28
-	VFMADD231PD  Z24, Z28, Z3
-	VFMADD231PD  Z25, Z28, Z4
-	VFMADD231PD  Z26, Z28, Z5
-	VBROADCASTSD (R11)(BX*2), Z27
-	VFMADD231PD  Z24, Z27, Z6
-	VFMADD231PD  Z25, Z27, Z7
-	VFMADD231PD  Z26, Z27, Z8
-	VBROADCASTSD (R11)(CX*1), Z28
-	VFMADD231PD  Z24, Z28, Z9
-	VFMADD231PD  Z25, Z28, Z10
-	VFMADD231PD  Z26, Z28, Z11
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step4
-	JMP          finish
-
-step2:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSD (R11), Z27
-	VFMADD231PD  Z24, Z27, Z0
-	VFMADD231PD  Z25, Z27, Z1
-	VFMADD231PD  Z26, Z27, Z2
-	VBROADCASTSD (R11)(BX*1), Z28
-	VFMADD231PD  Z24, Z28, Z3
-	VFMADD231PD  Z25, Z28, Z4
-	VFMADD231PD  Z26, Z28, Z5
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step2
-	JMP          finish
-
-step1:
-	VMOVUPS      (R12), Z24
-	VMOVUPS      64(R12), Z25
-	VMOVUPS      128(R12), Z26
-	VBROADCASTSD (R11), Z27
-	VFMADD231PD  Z24, Z27, Z0
-	VFMADD231PD  Z25, Z27, Z1
-	VFMADD231PD  Z26, Z27, Z2
-	PREFETCHT1   (R13)
-	ADDQ         DI, R11
-	ADDQ         R8, R12
-	ADDQ         R10, R13
-	DECQ         R14
-	JNE          step1
-
-finish:
-	MOVQ    last+88(FP), AX
-	BZHIL   AX, ones64<>+0(SB), AX
-	KMOVW   AX, K1
-	VMOVUPS fixup64<>+0(SB), Z31
-	VMOVUPS nan64<>+0(SB), Z29
-	MOVQ    c+0(FP), R11
-	MOVQ    rows+64(FP), R14
-
-row:
-	CMPQ      mode+96(FP), $+1
-	JNE       store
-	VADDPD    (R11), Z0, Z0
-	VADDPD    64(R11), Z1, Z1
-	VMOVUPD.Z 128(R11), K1, Z24
-	VADDPD    Z24, Z2, Z2
-
-store:
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPD $0x00, Z31, Z0, Z30
-	VMOVUPS     Z30, (R11)
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPD $0x00, Z31, Z1, Z30
-	VMOVUPS     Z30, 64(R11)
-	VMOVAPS     Z29, Z30
-	VFIXUPIMMPD $0x00, Z31, Z2, Z30
-	VMOVUPD     Z30, K1, 128(R11)
-
-	// Move the next row into place.
-	VMOVAPS Z3, Z0
-	VMOVAPS Z4, Z1
-	VMOVAPS Z5, Z2
-	VMOVAPS Z6, Z3
-	VMOVAPS Z7, Z4
-	VMOVAPS Z8, Z5
-	VMOVAPS Z9, Z6
-	VMOVAPS Z10, Z7
-	VMOVAPS Z11, Z8
-	VMOVAPS Z12, Z9
-	VMOVAPS Z13, Z10
-	VMOVAPS Z14, Z11
-	VMOVAPS Z15, Z12
-	VMOVAPS Z16, Z13
-	VMOVAPS Z17, Z14
-	VMOVAPS Z18, Z15
-	VMOVAPS Z19, Z16
-	VMOVAPS Z20, Z17
-	VMOVAPS Z21, Z18
-	VMOVAPS Z22, Z19
-	VMOVAPS Z23, Z20
-	ADDQ    R9, R11
-	DECQ    R14
-	JNE     row
-	ADDQ    $+192, c+0(FP)
-	MOVQ    bPanel+56(FP), R14
-	ADDQ    R14, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R14
-	ADDQ    R14, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
-	VZEROUPPER
-	RET
-
-// func avx512F64Tile32(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadPanel int)
-// Requires: AVX, AVX512F, BMI2, MMX+
-TEXT ·avx512F64Tile32(SB), NOSPLIT, $0-128
-	MOVQ aRow+32(FP), BX
-	SHLQ $0x03, BX
-	LEAQ (BX)(BX*2), CX
-	LEAQ (BX)(BX*4), DX
-	MOVQ aCol+40(FP), SI
-	SHLQ $0x03, SI
-	MOVQ bRow+48(FP), DI
-	SHLQ $0x03, DI
-	MOVQ cRow+24(FP), R8
-	SHLQ $0x03, R8
 	MOVQ aheadStep+112(FP), R9
+	SHLQ $0x03, cRow+24(FP)
 	SHLQ $0x03, bPanel+56(FP)
 
 panel:
@@ -3023,9 +2808,8 @@ fetch:
 	PREFETCHT0 (R10)
 	PREFETCHT0 64(R10)
 	PREFETCHT0 128(R10)
-	PREFETCHT0 192(R10)
-	PREFETCHT0 255(R10)
-	ADDQ       R8, R10
+	PREFETCHT0 191(R10)
+	ADDQ       cRow+24(FP), R10
 	DECQ       R13
 	JNE        fetch
 	VXORPS     X0, X0, X0
@@ -3058,172 +2842,184 @@ fetch:
 	VMOVUPS    (R10), Z0
 	VMOVUPS    64(R10), Z1
 	VMOVUPS    128(R10), Z2
-	VMOVUPS    192(R10), Z3
 	CMPQ       rows+64(FP), $+1
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z4
-	VMOVUPS    64(R10), Z5
-	VMOVUPS    128(R10), Z6
-	VMOVUPS    192(R10), Z7
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z3
+	VMOVUPS    64(R10), Z4
+	VMOVUPS    128(R10), Z5
 	CMPQ       rows+64(FP), $+2
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z8
-	VMOVUPS    64(R10), Z9
-	VMOVUPS    128(R10), Z10
-	VMOVUPS    192(R10), Z11
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z6
+	VMOVUPS    64(R10), Z7
+	VMOVUPS    128(R10), Z8
 	CMPQ       rows+64(FP), $+3
 	JEQ        start
-	ADDQ       R8, R10
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z9
+	VMOVUPS    64(R10), Z10
+	VMOVUPS    128(R10), Z11
+	CMPQ       rows+64(FP), $+4
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
 	VMOVUPS    (R10), Z12
 	VMOVUPS    64(R10), Z13
 	VMOVUPS    128(R10), Z14
-	VMOVUPS    192(R10), Z15
-	CMPQ       rows+64(FP), $+4
-	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z16
-	VMOVUPS    64(R10), Z17
-	VMOVUPS    128(R10), Z18
-	VMOVUPS    192(R10), Z19
 	CMPQ       rows+64(FP), $+5
 	JEQ        start
-	ADDQ       R8, R10
-	VMOVUPS    (R10), Z20
-	VMOVUPS    64(R10), Z21
-	VMOVUPS    128(R10), Z22
-	VMOVUPS    192(R10), Z23
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z15
+	VMOVUPS    64(R10), Z16
+	VMOVUPS    128(R10), Z17
+	CMPQ       rows+64(FP), $+6
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z18
+	VMOVUPS    64(R10), Z19
+	VMOVUPS    128(R10), Z20
+	CMPQ       rows+64(FP), $+7
+	JEQ        start
+	ADDQ       cRow+24(FP), R10
+	VMOVUPS    (R10), Z21
+	VMOVUPS    64(R10), Z22
+	VMOVUPS    128(R10), Z23
 
 start:
 	MOVQ a+8(FP), R10
 	MOVQ b+16(FP), R11
 	MOVQ ahead+104(FP), R12
-	MOVQ depth+72(FP), R13
-	CMPQ rows+64(FP), $+4
-	JEQ  step4
-	CMPQ rows+64(FP), $+2
-	JEQ  step2
-	CMPQ rows+64(FP), $+1
-	JEQ  step1
+	MOVQ depth+72(FP), R14
 
-step6:
+segment:
+	MOVQ    segment+136(FP), R13
+	CMPQ    R13, R14
+	CMOVQGT R14, R13
+	SUBQ    R13, R14
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
+
+step8:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSD (R10), Z28
-	VFMADD231PD  Z24, Z28, Z0
-	VFMADD231PD  Z25, Z28, Z1
-	VFMADD231PD  Z26, Z28, Z2
-	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (R10)(BX*1), Z29
-	VFMADD231PD  Z24, Z29, Z4
-	VFMADD231PD  Z25, Z29, Z5
-	VFMADD231PD  Z26, Z29, Z6
-	VFMADD231PD  Z27, Z29, Z7
-	VBROADCASTSD (R10)(BX*2), Z28
-	VFMADD231PD  Z24, Z28, Z8
-	VFMADD231PD  Z25, Z28, Z9
-	VFMADD231PD  Z26, Z28, Z10
-	VFMADD231PD  Z27, Z28, Z11
-	VBROADCASTSD (R10)(CX*1), Z29
-	VFMADD231PD  Z24, Z29, Z12
-	VFMADD231PD  Z25, Z29, Z13
-	VFMADD231PD  Z26, Z29, Z14
-	VFMADD231PD  Z27, Z29, Z15
-	VBROADCASTSD (R10)(BX*4), Z28
-	VFMADD231PD  Z24, Z28, Z16
-	VFMADD231PD  Z25, Z28, Z17
-	VFMADD231PD  Z26, Z28, Z18
-	VFMADD231PD  Z27, Z28, Z19
-	VBROADCASTSD (R10)(DX*1), Z29
-	VFMADD231PD  Z24, Z29, Z20
-	VFMADD231PD  Z25, Z29, Z21
-	VFMADD231PD  Z26, Z29, Z22
-	VFMADD231PD  Z27, Z29, Z23
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
+	VBROADCASTSD (R10)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z3
+	VFMADD231PD  Z25, Z28, Z4
+	VFMADD231PD  Z26, Z28, Z5
+	VBROADCASTSD (R10)(BX*2), Z27
+	VFMADD231PD  Z24, Z27, Z6
+	VFMADD231PD  Z25, Z27, Z7
+	VFMADD231PD  Z26, Z27, Z8
+	VBROADCASTSD (R10)(CX*1), Z28
+	VFMADD231PD  Z24, Z28, Z9
+	VFMADD231PD  Z25, Z28, Z10
+	VFMADD231PD  Z26, Z28, Z11
+	VBROADCASTSD (R10)(BX*4), Z27
+	VFMADD231PD  Z24, Z27, Z12
+	VFMADD231PD  Z25, Z27, Z13
+	VFMADD231PD  Z26, Z27, Z14
+	VBROADCASTSD (R10)(DX*1), Z28
+	VFMADD231PD  Z24, Z28, Z15
+	VFMADD231PD  Z25, Z28, Z16
+	VFMADD231PD  Z26, Z28, Z17
+	VBROADCASTSD (R10)(CX*2), Z27
+	VFMADD231PD  Z24, Z27, Z18
+	VFMADD231PD  Z25, Z27, Z19
+	VFMADD231PD  Z26, Z27, Z20
+	VBROADCASTSD (R10)(SI*1), Z28
+	VFMADD231PD  Z24, Z28, Z21
+	VFMADD231PD  Z25, Z28, Z22
+	VFMADD231PD  Z26, Z28, Z23
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNE          step6
-	JMP          finish
+	JNE          step8
+	JMP          skip
 
 step4:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSD (R10), Z28
-	VFMADD231PD  Z24, Z28, Z0
-	VFMADD231PD  Z25, Z28, Z1
-	VFMADD231PD  Z26, Z28, Z2
-	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (R10)(BX*1), Z29
-	VFMADD231PD  Z24, Z29, Z4
-	VFMADD231PD  Z25, Z29, Z5
-	VFMADD231PD  Z26, Z29, Z6
-	VFMADD231PD  Z27, Z29, Z7
-	VBROADCASTSD (R10)(BX*2), Z28
-	VFMADD231PD  Z24, Z28, Z8
-	VFMADD231PD  Z25, Z28, Z9
-	VFMADD231PD  Z26, Z28, Z10
-	VFMADD231PD  Z27, Z28, Z11
-	VBROADCASTSD (R10)(CX*1), Z29
-	VFMADD231PD  Z24, Z29, Z12
-	VFMADD231PD  Z25, Z29, Z13
-	VFMADD231PD  Z26, Z29, Z14
-	VFMADD231PD  Z27, Z29, Z15
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
+	VBROADCASTSD (R10)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z3
+	VFMADD231PD  Z25, Z28, Z4
+	VFMADD231PD  Z26, Z28, Z5
+	VBROADCASTSD (R10)(BX*2), Z27
+	VFMADD231PD  Z24, Z27, Z6
+	VFMADD231PD  Z25, Z27, Z7
+	VFMADD231PD  Z26, Z27, Z8
+	VBROADCASTSD (R10)(CX*1), Z28
+	VFMADD231PD  Z24, Z28, Z9
+	VFMADD231PD  Z25, Z28, Z10
+	VFMADD231PD  Z26, Z28, Z11
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step4
-	JMP          finish
+	JMP          skip
 
 step2:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSD (R10), Z28
-	VFMADD231PD  Z24, Z28, Z0
-	VFMADD231PD  Z25, Z28, Z1
-	VFMADD231PD  Z26, Z28, Z2
-	VFMADD231PD  Z27, Z28, Z3
-	VBROADCASTSD (R10)(BX*1), Z29
-	VFMADD231PD  Z24, Z29, Z4
-	VFMADD231PD  Z25, Z29, Z5
-	VFMADD231PD  Z26, Z29, Z6
-	VFMADD231PD  Z27, Z29, Z7
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
+	VBROADCASTSD (R10)(BX*1), Z28
+	VFMADD231PD  Z24, Z28, Z3
+	VFMADD231PD  Z25, Z28, Z4
+	VFMADD231PD  Z26, Z28, Z5
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step2
-	JMP          finish
+	JMP          skip
 
 step1:
 	VMOVUPS      (R11), Z24
 	VMOVUPS      64(R11), Z25
 	VMOVUPS      128(R11), Z26
-	VMOVUPS      192(R11), Z27
-	VBROADCASTSD (R10), Z28
-	VFMADD231PD  Z24, Z28, Z0
-	VFMADD231PD  Z25, Z28, Z1
-	VFMADD231PD  Z26, Z28, Z2
-	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R10), Z27
+	VFMADD231PD  Z24, Z27, Z0
+	VFMADD231PD  Z25, Z27, Z1
+	VFMADD231PD  Z26, Z27, Z2
 	PREFETCHT1   (R12)
-	ADDQ         SI, R10
-	ADDQ         DI, R11
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	ADDQ         DI, R10
+	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
 	JNE          step1
 
-finish:
+skip:
+	ADDQ    aheadSkip+120(FP), R12
+	CMPQ    R14, $+0
+	JNE     segment
 	MOVQ    last+88(FP), AX
 	BZHIL   AX, ones64<>+0(SB), AX
 	KMOVW   AX, K1
@@ -3237,9 +3033,8 @@ row:
 	JNE       store
 	VADDPD    (R10), Z0, Z0
 	VADDPD    64(R10), Z1, Z1
-	VADDPD    128(R10), Z2, Z2
-	VMOVUPD.Z 192(R10), K1, Z24
-	VADDPD    Z24, Z3, Z3
+	VMOVUPD.Z 128(R10), K1, Z24
+	VADDPD    Z24, Z2, Z2
 
 store:
 	VMOVAPS     Z29, Z30
@@ -3250,10 +3045,315 @@ store:
 	VMOVUPS     Z30, 64(R10)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z2, Z30
-	VMOVUPS     Z30, 128(R10)
+	VMOVUPD     Z30, K1, 128(R10)
+
+	// Move the next row into place.
+	VMOVAPS Z3, Z0
+	VMOVAPS Z4, Z1
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	VMOVAPS Z7, Z4
+	VMOVAPS Z8, Z5
+	VMOVAPS Z9, Z6
+	VMOVAPS Z10, Z7
+	VMOVAPS Z11, Z8
+	VMOVAPS Z12, Z9
+	VMOVAPS Z13, Z10
+	VMOVAPS Z14, Z11
+	VMOVAPS Z15, Z12
+	VMOVAPS Z16, Z13
+	VMOVAPS Z17, Z14
+	VMOVAPS Z18, Z15
+	VMOVAPS Z19, Z16
+	VMOVAPS Z20, Z17
+	VMOVAPS Z21, Z18
+	VMOVAPS Z22, Z19
+	VMOVAPS Z23, Z20
+	ADDQ    cRow+24(FP), R10
+	DECQ    R13
+	JNE     row
+	ADDQ    $+192, c+0(FP)
+	MOVQ    bPanel+56(FP), R13
+	ADDQ    R13, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R13
+	ADDQ    R13, ahead+104(FP)
+	DECQ    panels+80(FP)
+	JNE     panel
+	VZEROUPPER
+	RET
+
+// func avx512F64Tile32(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Tile32(SB), NOSPLIT, $0-144
+	MOVQ aRow+32(FP), BX
+	SHLQ $0x03, BX
+	LEAQ (BX)(BX*2), CX
+	LEAQ (BX)(BX*4), DX
+	MOVQ aCol+40(FP), SI
+	SHLQ $0x03, SI
+	MOVQ bRow+48(FP), DI
+	SHLQ $0x03, DI
+	MOVQ aheadStep+112(FP), R8
+	SHLQ $0x03, cRow+24(FP)
+	SHLQ $0x03, bPanel+56(FP)
+
+panel:
+	MOVQ c+0(FP), R9
+	MOVQ rows+64(FP), R12
+
+fetch:
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	PREFETCHT0 255(R9)
+	ADDQ       cRow+24(FP), R9
+	DECQ       R12
+	JNE        fetch
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	VXORPS     X3, X3, X3
+	VXORPS     X4, X4, X4
+	VXORPS     X5, X5, X5
+	VXORPS     X6, X6, X6
+	VXORPS     X7, X7, X7
+	VXORPS     X8, X8, X8
+	VXORPS     X9, X9, X9
+	VXORPS     X10, X10, X10
+	VXORPS     X11, X11, X11
+	VXORPS     X12, X12, X12
+	VXORPS     X13, X13, X13
+	VXORPS     X14, X14, X14
+	VXORPS     X15, X15, X15
+	VXORPS     X16, X16, X16
+	VXORPS     X17, X17, X17
+	VXORPS     X18, X18, X18
+	VXORPS     X19, X19, X19
+	VXORPS     X20, X20, X20
+	VXORPS     X21, X21, X21
+	VXORPS     X22, X22, X22
+	VXORPS     X23, X23, X23
+	CMPQ       mode+96(FP), $+2
+	JNE        start
+	MOVQ       c+0(FP), R9
+	VMOVUPS    (R9), Z0
+	VMOVUPS    64(R9), Z1
+	VMOVUPS    128(R9), Z2
+	VMOVUPS    192(R9), Z3
+	CMPQ       rows+64(FP), $+1
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z4
+	VMOVUPS    64(R9), Z5
+	VMOVUPS    128(R9), Z6
+	VMOVUPS    192(R9), Z7
+	CMPQ       rows+64(FP), $+2
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z8
+	VMOVUPS    64(R9), Z9
+	VMOVUPS    128(R9), Z10
+	VMOVUPS    192(R9), Z11
+	CMPQ       rows+64(FP), $+3
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z12
+	VMOVUPS    64(R9), Z13
+	VMOVUPS    128(R9), Z14
+	VMOVUPS    192(R9), Z15
+	CMPQ       rows+64(FP), $+4
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z16
+	VMOVUPS    64(R9), Z17
+	VMOVUPS    128(R9), Z18
+	VMOVUPS    192(R9), Z19
+	CMPQ       rows+64(FP), $+5
+	JEQ        start
+	ADDQ       cRow+24(FP), R9
+	VMOVUPS    (R9), Z20
+	VMOVUPS    64(R9), Z21
+	VMOVUPS    128(R9), Z22
+	VMOVUPS    192(R9), Z23
+
+start:
+	MOVQ a+8(FP), R9
+	MOVQ b+16(FP), R10
+	MOVQ ahead+104(FP), R11
+	MOVQ depth+72(FP), R13
+
+segment:
+	MOVQ    segment+136(FP), R12
+	CMPQ    R12, R13
+	CMOVQGT R13, R12
+	SUBQ    R12, R13
+	CMPQ    rows+64(FP), $+4
+	JEQ     step4
+	CMPQ    rows+64(FP), $+2
+	JEQ     step2
+	CMPQ    rows+64(FP), $+1
+	JEQ     step1
+
+step6:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R9)(BX*1), Z29
+	VFMADD231PD  Z24, Z29, Z4
+	VFMADD231PD  Z25, Z29, Z5
+	VFMADD231PD  Z26, Z29, Z6
+	VFMADD231PD  Z27, Z29, Z7
+	VBROADCASTSD (R9)(BX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R9)(CX*1), Z29
+	VFMADD231PD  Z24, Z29, Z12
+	VFMADD231PD  Z25, Z29, Z13
+	VFMADD231PD  Z26, Z29, Z14
+	VFMADD231PD  Z27, Z29, Z15
+	VBROADCASTSD (R9)(BX*4), Z28
+	VFMADD231PD  Z24, Z28, Z16
+	VFMADD231PD  Z25, Z28, Z17
+	VFMADD231PD  Z26, Z28, Z18
+	VFMADD231PD  Z27, Z28, Z19
+	VBROADCASTSD (R9)(DX*1), Z29
+	VFMADD231PD  Z24, Z29, Z20
+	VFMADD231PD  Z25, Z29, Z21
+	VFMADD231PD  Z26, Z29, Z22
+	VFMADD231PD  Z27, Z29, Z23
+	PREFETCHT1   (R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step6
+	JMP          skip
+
+step4:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R9)(BX*1), Z29
+	VFMADD231PD  Z24, Z29, Z4
+	VFMADD231PD  Z25, Z29, Z5
+	VFMADD231PD  Z26, Z29, Z6
+	VFMADD231PD  Z27, Z29, Z7
+	VBROADCASTSD (R9)(BX*2), Z28
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VFMADD231PD  Z26, Z28, Z10
+	VFMADD231PD  Z27, Z28, Z11
+	VBROADCASTSD (R9)(CX*1), Z29
+	VFMADD231PD  Z24, Z29, Z12
+	VFMADD231PD  Z25, Z29, Z13
+	VFMADD231PD  Z26, Z29, Z14
+	VFMADD231PD  Z27, Z29, Z15
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step4
+	JMP          skip
+
+step2:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	VBROADCASTSD (R9)(BX*1), Z29
+	VFMADD231PD  Z24, Z29, Z4
+	VFMADD231PD  Z25, Z29, Z5
+	VFMADD231PD  Z26, Z29, Z6
+	VFMADD231PD  Z27, Z29, Z7
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step2
+	JMP          skip
+
+step1:
+	VMOVUPS      (R10), Z24
+	VMOVUPS      64(R10), Z25
+	VMOVUPS      128(R10), Z26
+	VMOVUPS      192(R10), Z27
+	VBROADCASTSD (R9), Z28
+	VFMADD231PD  Z24, Z28, Z0
+	VFMADD231PD  Z25, Z28, Z1
+	VFMADD231PD  Z26, Z28, Z2
+	VFMADD231PD  Z27, Z28, Z3
+	PREFETCHT1   (R11)
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	ADDQ         SI, R9
+	ADDQ         DI, R10
+	ADDQ         R8, R11
+	DECQ         R12
+	JNE          step1
+
+skip:
+	ADDQ    aheadSkip+120(FP), R11
+	CMPQ    R13, $+0
+	JNE     segment
+	MOVQ    last+88(FP), AX
+	BZHIL   AX, ones64<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup64<>+0(SB), Z31
+	VMOVUPS nan64<>+0(SB), Z29
+	MOVQ    c+0(FP), R9
+	MOVQ    rows+64(FP), R12
+
+row:
+	CMPQ      mode+96(FP), $+1
+	JNE       store
+	VADDPD    (R9), Z0, Z0
+	VADDPD    64(R9), Z1, Z1
+	VADDPD    128(R9), Z2, Z2
+	VMOVUPD.Z 192(R9), K1, Z24
+	VADDPD    Z24, Z3, Z3
+
+store:
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPD $0x00, Z31, Z0, Z30
+	VMOVUPS     Z30, (R9)
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPD $0x00, Z31, Z1, Z30
+	VMOVUPS     Z30, 64(R9)
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPD $0x00, Z31, Z2, Z30
+	VMOVUPS     Z30, 128(R9)
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z3, Z30
-	VMOVUPD     Z30, K1, 192(R10)
+	VMOVUPD     Z30, K1, 192(R9)
 
 	// Move the next row into place.
 	VMOVAPS Z4, Z0
@@ -3276,14 +3376,14 @@ store:
 	VMOVAPS Z21, Z17
 	VMOVAPS Z22, Z18
 	VMOVAPS Z23, Z19
-	ADDQ    R8, R10
-	DECQ    R13
+	ADDQ    cRow+24(FP), R9
+	DECQ    R12
 	JNE     row
 	ADDQ    $+256, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+120(FP), R13
-	ADDQ    R13, ahead+104(FP)
+	MOVQ    bPanel+56(FP), R12
+	ADDQ    R12, b+16(FP)
+	MOVQ    aheadPanel+128(FP), R12
+	ADDQ    R12, ahead+104(FP)
 	DECQ    panels+80(FP)
 	JNE     panel
 	VZEROUPPER

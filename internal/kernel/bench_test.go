@@ -87,6 +87,7 @@ func benchmarkGemm[T Float](b *testing.B) {
 		{name: "innerCold", m: 96, k: 1024, n: 96, a: operand{stride: 400000, cold: true}, b: operand{cold: true}},
 		{name: "gramCold", m: 96, k: 1024, n: 96, a: operand{turned: true, cold: true}, b: operand{cold: true}},
 		{name: "row", m: 1, k: 1024, n: 4096, b: operand{cold: true}},
+		{name: "rows4", m: 4, k: 1024, n: 4000, b: operand{cold: true}},
 		{name: "tiny", m: 32, k: 32, n: 32},
 	} {
 		eachVectorSet(b, shape.name, func(b *testing.B, s *Set[T]) {

@@ -73,7 +73,8 @@ func testGemm[T Float](t *testing.T) {
 	check(1, 17000, 7, 0)
 	check(3, 9, 6300, 4)
 	check(270, 258, 25, 1)
-	check(1700, 2, 21, 5)
+	check(1700, 2, 19, 5)
+	check(fewRows, 19, 2100, 0)
 	check(2, 50, 2800, 2)
 }
 

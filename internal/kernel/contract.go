@@ -7,9 +7,11 @@ package kernel
 // b + p*bPanel and is read in whole vectors; of the last vector of a panel's row in c, only the
 // first last lanes are touched.
 //
-// Each step along k prefetches one address: ahead + p*aheadPanel + k*aheadStep, in bytes.
+// Each step along k prefetches one address. For panel p it starts at ahead + p*aheadPanel and
+// moves on by aheadStep, and by aheadSkip more after every segment steps, all in bytes. A
+// tile of at most streamHeight rows prefetches the width of a panel from there.
 type tileKernel[T Float] func(c, a, b *T, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last int,
-	mode tileMode, ahead uintptr, aheadStep, aheadPanel int)
+	mode tileMode, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 // tileMode says how a tile's chains meet c.
 type tileMode = int

@@ -4,16 +4,20 @@ package kernel
 const WorkBytes = rightBytes + leftBytes + turnBytes + lineBytes
 
 const (
-	rightBytes = 512 << 10 // for a block of b; no set's blockBytes is larger
-	leftBytes  = 192 << 10 // for a block of a
-	turnBytes  = 128 << 10 // for a block of the transposed product
+	rightBytes = 512 << 10              // for a block of b; no set's blockBytes is larger
+	leftBytes  = fewRows * chainsStride // for resting chains, or a slab of a
+	turnBytes  = 128 << 10              // for a block of the transposed product
 
 	// slabRows is a multiple of every tile height.
 	slabRows = 24
-	// fewRows is the most rows of a for which b is streamed, since no block of it would be reused.
-	fewRows = 8
+	// fewRows is the most rows of a for which b is streamed, since packing it would not pay.
+	fewRows = 20
+	// manyRows is the fewest rows of a that hide the time in which a block of b arrives.
+	manyRows = 512
 	// fewCols is the most columns of b for which a column-major a is not worth transposing.
-	fewCols = 24
+	fewCols = fewRows
+	// smallBytes is the most that a and b may hold together to need no blocking or prefetching.
+	smallBytes = 32 << 10
 	// nearBytes is the longest stride at which the caches and their prefetchers still see one stream.
 	nearBytes = 1 << 10
 )
@@ -47,9 +51,15 @@ func (s *Set[T]) Gemm(c, a Matrix[T], b Right[T], accumulate bool, work []T) {
 	work = aligned(work)
 	left, turn := rightBytes/sizeOf[T](), (rightBytes+leftBytes)/sizeOf[T]()
 	room := scratch[T]{work[:left], work[left:turn], work[turn:]}
-	if !a.isRowMajor() && c.Cols <= fewCols && c.Cols < c.Rows && (c.Cols < s.lanes || !near[T](a.ColStride)) {
+	switch {
+	case !a.isRowMajor() && c.Cols <= fewCols && c.Cols < c.Rows && (c.Cols < s.lanes || !near[T](a.ColStride)):
 		s.turned(&c, &a, &b, accumulate, &room)
-	} else {
+	case a.Cols <= RunLength && (c.Rows+c.Cols)*a.Cols*sizeOf[T]() <= smallBytes:
+		if b.panelCols == 0 {
+			b = s.inPanels(room.right, b.body)
+		}
+		s.multiplyRun(&c, &a, &b, modeAt(0, accumulate))
+	default:
 		s.product(&c, &a, &b, accumulate, &room)
 	}
 }
@@ -98,81 +108,95 @@ func (s *Set[T]) product(c, a *Matrix[T], b *Right[T], accumulate bool, room *sc
 }
 
 // blocked takes b a block at a time, as large as stays in the level 2 cache, and passes every
-// row of a over it. A block is as wide as it can be, and then as many runs deep.
+// row of a over it.
 func (s *Set[T]) blocked(c, a *Matrix[T], b *Right[T], accumulate bool, room *scratch[T]) {
-	area := s.blockBytes / sizeOf[T]()
-	cols, depth := c.Cols, a.Cols
-	if roundUp(cols, s.lanes)*depth > area {
-		cols = min(cols, area/min(depth, RunLength)/s.panelCols()*s.panelCols())
-		depth = max(1, area/roundUp(cols, s.lanes)/RunLength) * RunLength
-	}
+	depth, cols := s.blockShape(c.Rows, b)
 	for j := 0; j < c.Cols; j += cols {
 		right := min(j+cols, c.Cols)
 		out, strip := c.Slice(0, c.Rows, j, right), b.columns(j, right)
 		for k := 0; k < a.Cols; k += depth {
 			end := min(k+depth, a.Cols)
-			left, block := a.Slice(0, a.Rows, k, end), strip.Inner(k, end)
-			switch {
-			case block.panelCols != 0:
-			case block.body.isRowMajor() && near[T](block.body.RowStride):
-				block = s.unpacked(room.right, block.body)
-			default:
-				block = s.packed(room.right, block.body)
+			nextK, nextJ := end, j
+			if end == a.Cols {
+				nextK, nextJ = 0, right
 			}
-			s.multiplyBlock(&out, &left, &block, accumulate || k > 0, room)
+			left, block := a.Slice(0, a.Rows, k, end), strip.Inner(k, end)
+			var nextB region
+			if block.panelCols == 0 {
+				block = s.inPanels(room.right, block.body)
+				nextB = regionOf(&b.body, nextK, nextJ, depth, cols)
+			}
+			var nextA region
+			if nextJ < c.Cols {
+				nextA = regionOf(a, 0, nextK, slabHeight(a), RunLength)
+			}
+			s.multiplyBlock(&out, &left, &block, accumulate || k > 0, room, lookahead{nextA, nextB})
 		}
 	}
 }
 
-// multiplyBlock multiplies a by one block of b, a slab of rows at a time. The tiles read a
-// where it lies, unless each step along k would land on another page.
-func (s *Set[T]) multiplyBlock(c, a *Matrix[T], b *Right[T], accumulate bool, room *scratch[T]) {
-	rows, inPlace := slabRows, a.isRowMajor() || near[T](a.ColStride)
-	if !inPlace {
-		rows = leftBytes / sizeOf[T]() / RunLength
+// blockShape makes a block of b as wide as fits, and then as many runs deep.
+func (s *Set[T]) blockShape(rows int, b *Right[T]) (depth, cols int) {
+	area := s.blockBytes / sizeOf[T]()
+	if b.panelCols == 0 && rows < manyRows { // leave room for the next block to arrive
+		area /= 2
+	}
+	depth, cols = b.body.Rows, b.body.Cols
+	if roundUp(cols, s.lanes)*depth <= area {
+		return depth, cols
+	}
+	cols = min(cols, area/min(depth, RunLength)/s.panelCols()*s.panelCols())
+	return max(1, area/roundUp(cols, s.lanes)/RunLength) * RunLength, cols
+}
+
+// inPanels packs b into spare, unless the tiles can read it as fast where it lies.
+func (s *Set[T]) inPanels(spare []T, b Matrix[T]) Right[T] {
+	if b.isRowMajor() && near[T](b.RowStride) {
+		return s.unpacked(spare, b)
+	}
+	return s.packed(spare, b)
+}
+
+// readsInPlace reports whether the tiles read a where it lies, which they do unless each step
+// along k would land far from the last.
+func readsInPlace[T Float](a *Matrix[T]) bool { return a.isRowMajor() || near[T](a.ColStride) }
+
+// slabHeight is the number of rows of a that go through a whole block before the next do.
+func slabHeight[T Float](a *Matrix[T]) int {
+	if readsInPlace(a) {
+		return slabRows
+	}
+	return slabRows * 16 / sizeOf[T]() // six cache lines of each column
+}
+
+// multiplyBlock multiplies a by one block of b, slab by slab. Meanwhile it prefetches the first
+// slab and the block that follow.
+func (s *Set[T]) multiplyBlock(c, a *Matrix[T], b *Right[T], accumulate bool, room *scratch[T], following lookahead) {
+	rows := slabHeight(a)
+	height, panels := s.firstSweep(c.Cols)
+	share := following.b.rows
+	if share > 0 {
+		share = ceilDiv(share, ceilDiv(c.Rows, rows)*ceilDiv(a.Cols, RunLength))
 	}
 	for i := 0; i < c.Rows; i += rows {
 		bottom := min(i+rows, c.Rows)
 		out := c.Slice(i, bottom, 0, c.Cols)
 		for k := 0; k < a.Cols; k += RunLength {
 			end := min(k+RunLength, a.Cols)
+			ahead := lookahead{following.a, following.b.take(share)}
+			if end < a.Cols {
+				ahead.a = regionOf(a, i, end, rows, RunLength)
+			} else if bottom < c.Rows {
+				ahead.a = regionOf(a, bottom, 0, rows, RunLength)
+			}
 			left, run := a.Slice(i, bottom, k, end), b.Inner(k, end)
-			if !inPlace {
-				copied := rowMajor(room.left, left.Rows, left.Cols, RunLength)
+			if !readsInPlace(a) {
+				copied := rowMajor(room.left, left.Rows, left.Cols, RunLength+perLine[T]())
 				s.copy(copied, left)
 				left = copied
 			}
-			s.multiplyRun(&out, &left, &run, modeAt(k, accumulate))
-		}
-	}
-}
-
-// streamDepth is the number of rows of b that are streamed side by side.
-const streamDepth = 8
-
-// streamed multiplies a few rows by the first c.Cols columns of b, which it reads once, along
-// its rows. The chains rest in a buffer between steps.
-func (s *Set[T]) streamed(c Matrix[T], a, b *Matrix[T], accumulate bool, room *scratch[T]) {
-	width := s.panelCols()
-	cols := leftBytes / sizeOf[T]() / fewRows
-	one := rowMajor(room.right, 1, 1, 1)
-	one.Data[0] = 1
-	for j := 0; j < c.Cols; j += cols {
-		right := min(j+cols, c.Cols)
-		chains := rowMajor(room.left, c.Rows, right-j, right-j)
-		for run := 0; run < a.Cols; run += RunLength {
-			mode := tileStore
-			for k := run; k < min(run+RunLength, a.Cols); k += streamDepth {
-				end := min(k+streamDepth, a.Cols)
-				left := a.Slice(0, a.Rows, k, end)
-				s.multiplyRun(&chains, &left, &Right[T]{body: b.Slice(k, end, j, right), panelCols: width, panelStep: width}, mode)
-				mode = tileResume
-			}
-			for i := range c.Rows { // one times a chain is the chain
-				out := c.Slice(i, i+1, j, right)
-				row := Right[T]{body: chains.Slice(i, i+1, 0, chains.Cols), panelCols: width, panelStep: width}
-				s.multiplyRun(&out, &one, &row, modeAt(run, accumulate))
-			}
+			ofA, ofB := ahead.plan(max(1, out.Rows/height), panels, end-k)
+			s.multiplyRun(&out, &left, &run, modeAt(k, accumulate), ofA, ofB)
 		}
 	}
 }

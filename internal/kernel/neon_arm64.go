@@ -101,16 +101,16 @@ var neonF64 = Set[float64]{
 }
 
 //go:noescape
-func neonF32Tile4(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF32Tile4(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF32Tile8(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF32Tile8(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF32Tile12(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF32Tile12(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF32Tile16(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF32Tile16(c, a, b *float32, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
 func neonF32Sparse96(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
@@ -152,16 +152,16 @@ func neonF32Merge(sum, corr, addend, oldCorr, addendCorr *float32, oldStep, adde
 func neonF32Resolve(dst, sum, corr *float32, vectors int)
 
 //go:noescape
-func neonF64Tile2(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF64Tile2(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF64Tile4(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF64Tile4(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF64Tile6(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF64Tile6(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
-func neonF64Tile8(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int)
+func neonF64Tile8(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
 func neonF64Sparse48(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)

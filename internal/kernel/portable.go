@@ -31,7 +31,7 @@ func at[E Float | int64](p *E, i int) *E {
 func span[E Float | int64](p *E, from, n int) []E { return unsafe.Slice(at(p, from), n) }
 
 func portableTile[T Float](c, a, b *T, _, _, aCol, bRow, bPanel, _, depth, panels, last int,
-	mode tileMode, _ uintptr, _, _ int,
+	mode tileMode, _ uintptr, _, _, _, _ int,
 ) {
 	for p := range panels {
 		out := span(c, p*portableLanes, last)

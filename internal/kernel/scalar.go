@@ -30,18 +30,18 @@ func FMA[T Float](a, b, c T) T {
 	if unsafe.Sizeof(a) == 8 {
 		return T(math.FMA(float64(a), float64(b), float64(c)))
 	}
-	return T(fma32(float32(a), float32(b), float32(c)))
+	return fma32(a, b, c)
 }
 
 // fma32 adds the exact product in float64. Narrowing that sum would round twice where it lands
 // on the midpoint of two float32 values, so a sum that might be one is first rounded to odd.
-func fma32(a, b, c float32) float32 {
+func fma32[T Float](a, b, c T) T {
 	const belowMidpoint = 1<<28 - 1 // clear in every midpoint, subnormal ones included
 	product := float64(float64(a) * float64(b))
 	sum := product + float64(c)
 	bits := math.Float64bits(sum)
 	if bits&belowMidpoint != 0 {
-		return float32(sum)
+		return T(sum)
 	}
 	_, err := TwoSum(product, float64(c))
 	switch outward := err * sum; { // NaN if the sum is not finite; too large to underflow
@@ -50,7 +50,7 @@ func fma32(a, b, c float32) float32 {
 	case outward < 0:
 		bits--
 	}
-	return float32(math.Float64frombits(bits))
+	return T(math.Float64frombits(bits))
 }
 
 // TwoSum returns the rounded sum of a and b, and its exact rounding error (Knuth).

@@ -52,7 +52,7 @@ func testFaultySetStandsDown[T Float](t *testing.T) {
 			for i := range family {
 				faults = append(faults, func(s *Set[T]) {
 					s.tiles[width] = slices.Clone(family)
-					s.tiles[width][i].run = func(_, _, _ *T, _, _, _, _, _, _, _, _, _, _ int, _ uintptr, _, _ int) {}
+					s.tiles[width][i].run = func(_, _, _ *T, _, _, _, _, _, _, _, _, _, _ int, _ uintptr, _, _, _, _ int) {}
 				})
 			}
 		}

@@ -10,20 +10,24 @@ const (
 	tileResume imm = 2
 )
 
+// streamHeight is kernel.streamHeight.
+const streamHeight = 4
+
 // tile keeps rows × width vectors of c in registers while it walks along k. Each height has a
 // loop of its own, and they share the rest.
 func (w *writer) tile(heights []int, width int) string {
 	name := w.kernel(fmt.Sprint("Tile", width*w.lanes()),
-		"c, a, b *T, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadPanel int")
+		"c, a, b *T, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, "+
+			"ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int")
 	tallest := heights[0]
 	sum := func(i, j int) vec { return vec(i*width + j) }
 	fromB := func(j int) vec { return sum(tallest, j) }
 	factor := func(i int) vec { return sum(tallest+1, i%2) }
 
 	aRows := w.multiples(w.stride("aRow"), tallest)
-	aCol, bRow, cRow, aheadStep := w.stride("aCol"), w.stride("bRow"), w.stride("cRow"), w.arg("aheadStep")
-	a, b, ahead, count := w.newGP(), w.newGP(), w.newGP(), w.newGP()
-	c := a // never in use together
+	aCol, bRow, aheadStep := w.stride("aCol"), w.stride("bRow"), w.arg("aheadStep")
+	a, b, ahead, count, left := w.newGP(), w.newGP(), w.newGP(), w.newGP(), w.newGP()
+	c, cRow := a, w.param("cRow") // c and a are never in use together
 	eachRowOfC := func(loop string, body func()) {
 		w.move(c, w.param("c"))
 		w.move(count, w.param("rows"))
@@ -32,11 +36,12 @@ func (w *writer) tile(heights []int, width int) string {
 		w.add(c, cRow)
 		w.countDown(count, loop)
 	}
+	w.toBytes(cRow)
 	w.toBytes(w.param("bPanel"))
 
 	w.label("panel")
 	eachRowOfC("fetch", func() {
-		w.prefetchLines(c.at(0), width)
+		w.prefetchLines(c.at(0), width, level1)
 		w.prefetch(c.at(width*w.vectorBytes-1), level1)
 	})
 	for v := range tallest * width {
@@ -58,7 +63,11 @@ func (w *writer) tile(heights []int, width int) string {
 	w.move(a, w.param("a"))
 	w.move(b, w.param("b"))
 	w.move(ahead, w.param("ahead"))
-	w.move(count, w.param("depth"))
+	w.move(left, w.param("depth"))
+	w.label("segment")
+	w.move(count, w.param("segment"))
+	w.clamp(count, left)
+	w.subtract(left, count)
 	for _, height := range heights[1:] {
 		w.jumpIf(w.param("rows"), equal, imm(height), fmt.Sprint("step", height))
 	}
@@ -73,15 +82,21 @@ func (w *writer) tile(heights []int, width int) string {
 				w.fmaFactor(sum(i, j), factor(i), fromB(j))
 			}
 		}
-		w.prefetch(ahead.at(0), level2)
+		if height > streamHeight {
+			w.prefetch(ahead.at(0), level2) // more would take load slots that a tall tile needs
+		} else {
+			w.prefetchLines(ahead.at(0), width, level2)
+		}
 		w.add(a, aCol)
 		w.add(b, bRow)
 		w.add(ahead, aheadStep)
 		w.countDown(count, fmt.Sprint("step", height))
-		w.jump("finish")
+		w.jump("skip")
 	}
+	w.label("skip")
+	w.add(ahead, w.param("aheadSkip"))
+	w.jumpIf(left, unequal, imm(0), "segment")
 
-	w.label("finish")
 	w.setPart(w.param("last"))
 	w.prepareCanonical()
 	eachRowOfC("row", func() {
@@ -222,7 +237,7 @@ func (w *writer) sparse(width int, last extent) string {
 		w.prefetch(bLast.indexed(upcoming, (width-1)*w.vectorBytes), level1)
 	}
 	w.add(offset, b)
-	w.prefetchLines(offset.at(0), width)
+	w.prefetchLines(offset.at(0), width, level1)
 	offsetOf(entry)
 	w.add(offset, b)
 	w.loadFactor(factor, val.indexed(index{entry, w.size}, 0))
@@ -260,9 +275,9 @@ func (w *writer) read(spare vec, at address, e extent) source {
 	return spare
 }
 
-func (w *writer) prefetchLines(from address, vectors int) {
+func (w *writer) prefetchLines(from address, vectors int, into cacheLevel) {
 	for range (vectors*w.vectorBytes + lineBytes - 1) / lineBytes {
-		w.prefetch(from, level1)
+		w.prefetch(from, into)
 		from.offset += lineBytes
 	}
 }
