@@ -131,7 +131,7 @@ func TestRefusals(t *testing.T) {
 
 func TestEveryTruncationIsRefusedAtOpen(t *testing.T) {
 	file := ndtest.Array[int16]("<i2", "(2, 2)", 1, 2, 3, 4)
-	for size := range len(file) {
+	for size := range file {
 		_, err := format.Open(t, ndtest.Save(t, "a.npy", file[:size]), nil)
 		require.ErrorContains(t, err, "a.npy is truncated")
 		require.ErrorContains(t, err, fmt.Sprint("only ", size))
@@ -146,6 +146,15 @@ func TestReadsOutsideTheArrayOrAShrunkFileFail(t *testing.T) {
 	require.NoError(t, os.Truncate(path, 70))
 	require.ErrorContains(t, array.ReadFloat64(0, make([]float64, 2)), "changed")
 	require.ErrorContains(t, array.ReadFloat32(0, make([]float32, 2)), "changed")
+}
+
+func TestVerifyNoticesAChange(t *testing.T) {
+	path := ndtest.Save(t, "a.npy", ndtest.Array("<f8", "(1,)", 1.0))
+	source, err := format.Open(t, path, nil)
+	require.NoError(t, err)
+	require.NoError(t, source.Verify())
+	require.NoError(t, os.Truncate(path, 1))
+	require.ErrorContains(t, source.Verify(), "changed")
 }
 
 func TestNativeReadsDoNotAllocate(t *testing.T) {

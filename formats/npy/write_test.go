@@ -48,7 +48,7 @@ func TestRoundTrip(t *testing.T) {
 		writeRamp[float32](t, path, h, random)
 		m, err := format.Load(t, path, nil)
 		require.NoError(t, err)
-		require.Equal(t, h, formats.Header{Rows: m.Rows, Cols: m.Cols})
+		require.Equal(t, []int64{h.Rows, h.Cols}, []int64{m.Rows, m.Cols})
 		for i, v := range m.Values() {
 			require.Equal(t, float64(i), v)
 		}
@@ -57,7 +57,7 @@ func TestRoundTrip(t *testing.T) {
 
 func TestBytesEqualNumPys(t *testing.T) {
 	random, dir := rand.New(rand.NewPCG(5, 6)), t.TempDir()
-	script := "import sys, numpy as np\n"
+	script := bytes.NewBufferString("import sys, numpy as np\n")
 	headers := []formats.Header{
 		{}, {Rows: 3}, {Cols: 1 << 40}, {Rows: 1, Cols: 1}, {Rows: 12, Cols: 7}, {Rows: 1100, Cols: 900},
 		{Rows: 9, Cols: 1, Vector: true}, {Rows: 1, Cols: 9, Vector: true}, {Cols: 1, Vector: true},
@@ -69,9 +69,9 @@ func TestBytesEqualNumPys(t *testing.T) {
 		if h.Vector {
 			shape = "-1"
 		}
-		script += fmt.Sprintf("for t in 'f4', 'f8': np.save(sys.argv[1] + '/%d' + t, np.arange(%d, dtype=t).reshape(%s))\n", i, h.Rows*h.Cols, shape)
+		fmt.Fprintf(script, "for t in 'f4', 'f8': np.save(sys.argv[1] + '/%d' + t, np.arange(%d, dtype=t).reshape(%s))\n", i, h.Rows*h.Cols, shape)
 	}
-	testenv.Python(t, script, dir)
+	testenv.Python(t, script.String(), dir)
 	for i := range headers {
 		for _, kind := range []string{"f4", "f8"} {
 			got, err := os.ReadFile(filepath.Join(dir, fmt.Sprint(i, kind)))

@@ -194,7 +194,7 @@ func TestEveryTruncationIsRefusedAtOpen(t *testing.T) {
 	for _, method := range methods {
 		file := csr.zip(t, method)
 		path := ndtest.Save(t, "a.npz", file)
-		for size := len(file) - 1; size >= 0; size-- {
+		for size := range slices.Backward(file) {
 			require.NoError(t, os.Truncate(path, int64(size)))
 			_, err := format.Load(t, path, nil)
 			require.ErrorContains(t, err, "a.npz is truncated")

@@ -73,7 +73,7 @@ func startStream(m *member, chunkSize int64) *stream {
 		for chunk := range s.empty {
 			n, err := io.ReadFull(r, chunk)
 			// ReadFull's own errors are bare; those of content wrap their cause.
-			if err == io.ErrUnexpectedEOF { //nolint:errorlint // See above.
+			if err == io.ErrUnexpectedEOF {
 				err = io.EOF
 			}
 			s.full <- chunk[:n]

@@ -93,7 +93,7 @@ func TestRoundTripWhereverPartsAreCut(t *testing.T) {
 			require.True(t, bytes.Equal(file, write(t, path, h, cells, random)), c)
 			m, err := format.Load(t, path, nil)
 			require.NoError(t, err)
-			require.Equal(t, h, formats.Header{Rows: m.Rows, Cols: m.Cols})
+			require.Equal(t, []int64{h.Rows, h.Cols}, []int64{m.Rows, m.Cols})
 			require.True(t, maps.Equal(want, m.Cells), c)
 
 			archive, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
