@@ -186,6 +186,9 @@ all1:
 	VMOVUPS Y0, (R10)
 
 stored2:
+	CMPQ R13, $+1
+	JEQ  stored
+
 	// Move the next row into place.
 	VMOVAPS Y1, Y0
 	VMOVAPS Y2, Y1
@@ -197,13 +200,15 @@ stored2:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+32, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+32, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -440,6 +445,9 @@ all1:
 	VMOVUPS Y1, 32(R9)
 
 stored2:
+	CMPQ R12, $+1
+	JEQ  stored
+
 	// Move the next row into place.
 	VMOVAPS Y2, Y0
 	VMOVAPS Y3, Y1
@@ -454,13 +462,15 @@ stored2:
 	ADDQ    cRow+24(FP), R9
 	DECQ    R12
 	JNE     row
-	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R12
-	ADDQ    R12, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R12
-	ADDQ    R12, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+64, c+0(FP)
+	MOVQ bPanel+56(FP), R12
+	ADDQ R12, b+16(FP)
+	MOVQ aheadPanel+128(FP), R12
+	ADDQ R12, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -1858,6 +1868,9 @@ all1:
 	VMOVUPS Y0, (R10)
 
 stored2:
+	CMPQ R13, $+1
+	JEQ  stored
+
 	// Move the next row into place.
 	VMOVAPS Y1, Y0
 	VMOVAPS Y2, Y1
@@ -1869,13 +1882,15 @@ stored2:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+32, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+32, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -2100,6 +2115,9 @@ all1:
 	VMOVUPS Y1, 32(R9)
 
 stored2:
+	CMPQ R12, $+1
+	JEQ  stored
+
 	// Move the next row into place.
 	VMOVAPS Y2, Y0
 	VMOVAPS Y3, Y1
@@ -2114,13 +2132,15 @@ stored2:
 	ADDQ    cRow+24(FP), R9
 	DECQ    R12
 	JNE     row
-	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R12
-	ADDQ    R12, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R12
-	ADDQ    R12, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+64, c+0(FP)
+	MOVQ bPanel+56(FP), R12
+	ADDQ R12, b+16(FP)
+	MOVQ aheadPanel+128(FP), R12
+	ADDQ R12, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 

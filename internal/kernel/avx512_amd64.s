@@ -178,6 +178,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z0, Z30
 	VMOVUPS     Z30, K1, (R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z1, Z0
@@ -190,13 +192,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+64, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -473,6 +477,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z1, Z30
 	VMOVUPS     Z30, K1, 64(R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z2, Z0
@@ -492,13 +498,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+128, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+128, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -764,6 +772,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z2, Z30
 	VMOVUPS     Z30, K1, 128(R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z3, Z0
@@ -790,13 +800,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+192, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+192, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -1072,6 +1084,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPS $0x00, Z31, Z3, Z30
 	VMOVUPS     Z30, K1, 192(R9)
+	CMPQ        R12, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z4, Z0
@@ -1097,13 +1111,15 @@ store:
 	ADDQ    cRow+24(FP), R9
 	DECQ    R12
 	JNE     row
-	ADDQ    $+256, c+0(FP)
-	MOVQ    bPanel+56(FP), R12
-	ADDQ    R12, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R12
-	ADDQ    R12, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+256, c+0(FP)
+	MOVQ bPanel+56(FP), R12
+	ADDQ R12, b+16(FP)
+	MOVQ aheadPanel+128(FP), R12
+	ADDQ R12, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -2484,6 +2500,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z0, Z30
 	VMOVUPD     Z30, K1, (R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z1, Z0
@@ -2496,13 +2514,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+64, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+64, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -2755,6 +2775,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z1, Z30
 	VMOVUPD     Z30, K1, 64(R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z2, Z0
@@ -2774,13 +2796,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+128, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+128, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -3046,6 +3070,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z2, Z30
 	VMOVUPD     Z30, K1, 128(R10)
+	CMPQ        R13, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z3, Z0
@@ -3072,13 +3098,15 @@ store:
 	ADDQ    cRow+24(FP), R10
 	DECQ    R13
 	JNE     row
-	ADDQ    $+192, c+0(FP)
-	MOVQ    bPanel+56(FP), R13
-	ADDQ    R13, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R13
-	ADDQ    R13, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+192, c+0(FP)
+	MOVQ bPanel+56(FP), R13
+	ADDQ R13, b+16(FP)
+	MOVQ aheadPanel+128(FP), R13
+	ADDQ R13, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 
@@ -3354,6 +3382,8 @@ store:
 	VMOVAPS     Z29, Z30
 	VFIXUPIMMPD $0x00, Z31, Z3, Z30
 	VMOVUPD     Z30, K1, 192(R9)
+	CMPQ        R12, $+1
+	JEQ         stored
 
 	// Move the next row into place.
 	VMOVAPS Z4, Z0
@@ -3379,13 +3409,15 @@ store:
 	ADDQ    cRow+24(FP), R9
 	DECQ    R12
 	JNE     row
-	ADDQ    $+256, c+0(FP)
-	MOVQ    bPanel+56(FP), R12
-	ADDQ    R12, b+16(FP)
-	MOVQ    aheadPanel+128(FP), R12
-	ADDQ    R12, ahead+104(FP)
-	DECQ    panels+80(FP)
-	JNE     panel
+
+stored:
+	ADDQ $+256, c+0(FP)
+	MOVQ bPanel+56(FP), R12
+	ADDQ R12, b+16(FP)
+	MOVQ aheadPanel+128(FP), R12
+	ADDQ R12, ahead+104(FP)
+	DECQ panels+80(FP)
+	JNE  panel
 	VZEROUPPER
 	RET
 

@@ -245,6 +245,7 @@ func TestScansSeeEveryCellAndNoOther(t *testing.T) {
 
 func testScans[T Float](t *testing.T) {
 	f := newFixture[T](t)
+	require.True(t, Matrix[T]{Rows: 3, RowStride: 9}.IsZero())
 	for range 60 {
 		m := f.matrix(1+f.IntN(12), 1+f.IntN(80), f.coin())
 		for i := range m.Rows {

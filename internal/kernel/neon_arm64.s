@@ -219,6 +219,8 @@ store:
 all3:
 	FMOVQ F0, 0(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V1.B16, V0.B16
 	VMOV V2.B16, V1.B16
@@ -231,6 +233,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $16, R0
 	MOVD R0, c+0(FP)
@@ -506,6 +509,8 @@ store:
 all3:
 	FMOVQ F1, 16(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V2.B16, V0.B16
 	VMOV V3.B16, V1.B16
@@ -525,6 +530,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $32, R0
 	MOVD R0, c+0(FP)
@@ -841,6 +847,8 @@ store:
 all3:
 	FMOVQ F2, 32(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V3.B16, V0.B16
 	VMOV V4.B16, V1.B16
@@ -867,6 +875,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $48, R0
 	MOVD R0, c+0(FP)
@@ -1186,6 +1195,8 @@ store:
 all3:
 	FMOVQ F3, 48(R9)
 moved4:
+	CMP $1, R12
+	BEQ stored
 	// Move the next row into place.
 	VMOV V4.B16, V0.B16
 	VMOV V5.B16, V1.B16
@@ -1211,6 +1222,7 @@ moved4:
 	ADD R19, R9
 	SUBS $1, R12
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $64, R0
 	MOVD R0, c+0(FP)
@@ -3499,6 +3511,8 @@ store:
 all3:
 	FMOVQ F0, 0(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V1.B16, V0.B16
 	VMOV V2.B16, V1.B16
@@ -3511,6 +3525,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $16, R0
 	MOVD R0, c+0(FP)
@@ -3774,6 +3789,8 @@ store:
 all3:
 	FMOVQ F1, 16(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V2.B16, V0.B16
 	VMOV V3.B16, V1.B16
@@ -3793,6 +3810,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $32, R0
 	MOVD R0, c+0(FP)
@@ -4097,6 +4115,8 @@ store:
 all3:
 	FMOVQ F2, 32(R11)
 moved4:
+	CMP $1, R14
+	BEQ stored
 	// Move the next row into place.
 	VMOV V3.B16, V0.B16
 	VMOV V4.B16, V1.B16
@@ -4123,6 +4143,7 @@ moved4:
 	ADD R19, R11
 	SUBS $1, R14
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $48, R0
 	MOVD R0, c+0(FP)
@@ -4430,6 +4451,8 @@ store:
 all3:
 	FMOVQ F3, 48(R9)
 moved4:
+	CMP $1, R12
+	BEQ stored
 	// Move the next row into place.
 	VMOV V4.B16, V0.B16
 	VMOV V5.B16, V1.B16
@@ -4455,6 +4478,7 @@ moved4:
 	ADD R19, R9
 	SUBS $1, R12
 	BNE row
+stored:
 	MOVD c+0(FP), R0
 	ADD $64, R0
 	MOVD R0, c+0(FP)

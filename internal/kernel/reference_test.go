@@ -16,7 +16,7 @@ func exactFMA[T Float](a, b, c T) T {
 			if x == c && !math.IsInf(float64(a), 0) && !math.IsInf(float64(b), 0) {
 				return c // a finite product cannot overflow before it is added
 			}
-			return T(a*b) + c
+			return a*b + c // a or b is not finite, so there is nothing to round
 		}
 	}
 	sum := new(big.Float).SetPrec(4400) // spans the largest product and the smallest

@@ -30,32 +30,24 @@ func FMA[T Float](a, b, c T) T {
 	if unsafe.Sizeof(a) == 8 {
 		return T(math.FMA(float64(a), float64(b), float64(c)))
 	}
-	return fma32(a, b, c)
+	return T(sumRoundedToOdd(float64(a)*float64(b), float64(c)))
 }
 
-// fma32 adds the exact product in float64. Narrowing that sum would round twice where it lands
-// on the midpoint of two float32 values, so a sum that might be one is first rounded to odd.
-func fma32[T Float](a, b, c T) T {
-	const belowMidpoint = 1<<28 - 1 // clear in every midpoint, subnormal ones included
-	product := float64(float64(a) * float64(b))
-	sum := product + float64(c)
-	bits := math.Float64bits(sum)
-	if bits&belowMidpoint != 0 {
-		return T(sum)
+// sumRoundedToOdd returns x + y cut towards zero, with its last bit set if anything was lost.
+// Narrowing that to float32 rounds as if once. It is just small enough for FMA to inline.
+func sumRoundedToOdd(x, y float64) float64 {
+	sum := x + y
+	// TwoSum's error, made negative if the sum was rounded away from zero. NaN if it is not finite.
+	x = ((x - (sum - (sum - x))) + (y - (sum - x))) * sum
+	if x*x > 0 { // underflows only if the sum narrows to zero anyway
+		return math.Float64frombits((math.Float64bits(sum) - math.Float64bits(x)>>63) | 1)
 	}
-	_, err := TwoSum(product, float64(c))
-	switch outward := err * sum; { // NaN if the sum is not finite; too large to underflow
-	case outward > 0:
-		bits++
-	case outward < 0:
-		bits--
-	}
-	return T(math.Float64frombits(bits))
+	return sum
 }
 
 // TwoSum returns the rounded sum of a and b, and its exact rounding error (Knuth).
 func TwoSum[T Float](a, b T) (sum, err T) {
-	a, b = T(a), T(b) // once inlined, a product passed as an argument must not fuse
+	a, b = T(a), T(b) //nolint:unconvert // once inlined, a product passed in must not fuse with the add
 	sum = a + b
 	fromB := sum - a
 	return sum, (a - (sum - fromB)) + (b - fromB)
@@ -63,7 +55,7 @@ func TwoSum[T Float](a, b T) (sum, err T) {
 
 // Resolved returns the canonical sum + corr, or sum alone where corr is NaN or infinite.
 func Resolved[T Float](sum, corr T) T {
-	if corr-corr == 0 {
+	if corr*0 == 0 { // false for NaN and the infinities
 		sum += corr
 	}
 	return Canonical(sum)
@@ -71,8 +63,8 @@ func Resolved[T Float](sum, corr T) T {
 
 // Canonical returns +0 for -0, the one quiet NaN for any NaN, and otherwise x.
 func Canonical[T Float](x T) T {
-	if x != x {
+	if math.IsNaN(float64(x)) {
 		return T(math.Float64frombits(canonicalNaN))
 	}
-	return T(x) + 0
+	return T(x) + 0 //nolint:unconvert // as in TwoSum
 }

@@ -108,12 +108,14 @@ func (w *writer) tile(heights []int, width int) string {
 		for j := range width {
 			w.store(c.at(j*w.vectorBytes), w.canonical(sum(0, j)), extentOf(j, width, part))
 		}
+		w.jumpIf(count, equal, imm(1), "stored")
 		w.comment("Move the next row into place.")
 		for v := range (tallest - 1) * width {
 			w.copy(vec(v), vec(v+width))
 		}
 	})
 
+	w.label("stored")
 	w.add(w.param("c"), imm(width*w.vectorBytes))
 	w.move(count, w.param("bPanel"))
 	w.add(w.param("b"), count)
