@@ -1,6 +1,10 @@
 package blocks
 
-import "github.com/mapmm/mapmm/internal/kernel"
+import (
+	"math"
+
+	"github.com/mapmm/mapmm/internal/kernel"
+)
 
 // Dense is a view of a dense block: cell (i, j) is
 // Data[i*RowStride+j*ColStride]. One of the strides is 1. Views share their
@@ -53,6 +57,21 @@ func (d Dense[T]) Slice(box Box) Dense[T] {
 
 // CopyFrom copies src, which has the same shape and any layout, into d.
 func (d Dense[T]) CopyFrom(src Dense[T]) { kernel.Copy(d.matrix(), src.matrix()) }
+
+// IsEmpty reports whether every cell is +0, as in storage that was never written.
+func (d Dense[T]) IsEmpty() bool {
+	if !d.IsRowMajor() {
+		d = d.T()
+	}
+	for i := range d.Rows {
+		for _, v := range d.Row(i) {
+			if math.Float64bits(float64(v)) != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 // Clear sets every cell to zero.
 func (d Dense[T]) Clear() {

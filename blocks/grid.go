@@ -54,6 +54,14 @@ func Whole(rows, cols int64) Box { return Box{Range{0, rows}, Range{0, cols}} }
 // T returns the same cells' box in the transposed matrix.
 func (b Box) T() Box { return Box{b.Cols, b.Rows} }
 
+// Within returns the box in the indices of a block that holds outer.
+func (b Box) Within(outer Box) Box {
+	return Box{
+		Range{b.Rows.From - outer.Rows.From, b.Rows.To - outer.Rows.From},
+		Range{b.Cols.From - outer.Cols.From, b.Cols.To - outer.Cols.From},
+	}
+}
+
 // Grid cuts a box into tiles. The tiles on the bottom and right edges are
 // ragged: they hold what is left.
 type Grid struct {
@@ -69,4 +77,17 @@ func (g Grid) Dims() (down, across int64) {
 // Tile returns the tile at position (i, j) of the grid.
 func (g Grid) Tile(i, j int64) Box {
 	return Box{g.Rows.Step(g.TileRows, i), g.Cols.Step(g.TileCols, j)}
+}
+
+// Tiles yields the tiles, row after row.
+func (g Grid) Tiles() iter.Seq[Box] {
+	return func(yield func(Box) bool) {
+		for rows := range g.Rows.Steps(g.TileRows) {
+			for cols := range g.Cols.Steps(g.TileCols) {
+				if !yield(Box{rows, cols}) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -39,6 +39,14 @@ type GridSink[T blocks.Float] interface {
 	Write(row, col int64, tile blocks.Dense[T]) error
 }
 
+// MemorySink is a GridSink in memory, which the engine computes straight into.
+// Every cell of a dense result is stored, zeros too.
+type MemorySink[T blocks.Float] interface {
+	GridSink[T]
+	// Cells returns the whole output, row-major.
+	Cells() blocks.Dense[T]
+}
+
 // StreamSink is an output that is written from start to end. Parts are encoded
 // concurrently and appended one at a time, in order. The bytes of the output do
 // not depend on where the parts were cut, which may be inside a row.

@@ -34,16 +34,23 @@ type Buffer[T any] struct {
 func (b *Buffer[T]) Take(n int) []T {
 	if n > len(b.data) {
 		b.Free()
-		b.allocate(n)
+		b.allocate(n, mapFrom)
 	}
 	return b.data[:n]
+}
+
+// Map makes room for n values outside Go's heap, however few they are. It is
+// for buffers that are small but many.
+func (b *Buffer[T]) Map(n int) {
+	b.Free()
+	b.allocate(n, 1)
 }
 
 // Grow is Take that keeps the content, and at least doubles when it must move.
 func (b *Buffer[T]) Grow(n int) []T {
 	if n > len(b.data) {
 		old := *b
-		b.allocate(max(n, 2*len(old.data)))
+		b.allocate(max(n, 2*len(old.data)), mapFrom)
 		copy(b.data, old.data)
 		old.Free()
 	}
@@ -59,7 +66,7 @@ func (b *Buffer[T]) Free() {
 	*b = Buffer[T]{}
 }
 
-func (b *Buffer[T]) allocate(n int) {
+func (b *Buffer[T]) allocate(n, mapFrom int) {
 	var zero T
 	size := n * int(unsafe.Sizeof(zero))
 	var raw []byte
@@ -82,4 +89,17 @@ func alignUp(b []byte, to uintptr) []byte {
 func Bytes[T any](values []T) []byte {
 	var zero T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
+}
+
+// View is the inverse of Bytes. The bytes must be aligned for T.
+func View[T any](bytes []byte) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(zero)))
+}
+
+// Overlap reports whether two slices have storage in common.
+func Overlap[T any](a, b []T) bool {
+	return len(a) > 0 && len(b) > 0 &&
+		uintptr(unsafe.Pointer(&a[0])) <= uintptr(unsafe.Pointer(&b[len(b)-1])) &&
+		uintptr(unsafe.Pointer(&b[0])) <= uintptr(unsafe.Pointer(&a[len(a)-1]))
 }

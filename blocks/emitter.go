@@ -1,0 +1,54 @@
+package blocks
+
+import (
+	"slices"
+
+	"github.com/mapmm/mapmm/internal/kernel"
+)
+
+// PieceEntries is the most entries in one piece of a sparse result: few enough
+// to stay in cache until they are encoded.
+const PieceEntries = 1 << 14
+
+// emitter gathers the entries of a sparse result into pieces.
+type emitter[T Float] struct {
+	piece Sparse[T]
+	emit  func(*Sparse[T]) error
+}
+
+// room returns space for the next entries: up to n, and at least one.
+func (e *emitter[T]) room(n int) ([]int64, []T) {
+	at := len(e.piece.Col)
+	n = min(n, PieceEntries-at)
+	e.piece.Col, e.piece.Val = slices.Grow(e.piece.Col, n), slices.Grow(e.piece.Val, n)
+	return e.piece.Col[at : at+n], e.piece.Val[at : at+n]
+}
+
+// keep adds to row the n entries that were put in the room, less any zeros.
+func (e *emitter[T]) keep(row int64, n int) error {
+	end := len(e.piece.Col)
+	col, val := e.piece.Col[:end+n], e.piece.Val[:end+n]
+	for i := end; i < len(col); i++ {
+		if v := val[i]; v > 0 || v < 0 {
+			col[end], val[end] = col[i], v
+			end++
+		} else if v != 0 {
+			col[end], val[end] = col[i], kernel.Canonical(v)
+			end++
+		}
+	}
+	e.piece.Col, e.piece.Val = col[:end], val[:end]
+	e.piece.EndRow(row)
+	if end == PieceEntries {
+		return e.flush()
+	}
+	return nil
+}
+
+func (e *emitter[T]) flush() error {
+	if e.piece.Len() == 0 {
+		return nil
+	}
+	defer e.piece.Reset()
+	return e.emit(&e.piece)
+}

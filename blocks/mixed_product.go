@@ -1,0 +1,121 @@
+package blocks
+
+// MixedProduct is a tile of sparse × dense in progress; dense × sparse is its
+// transpose. It is fed the inner dimension in ascending steps, each inside one leaf.
+//
+// A cell is a chain of multiply-adds over its row's stored entries. After every
+// RunLength entries the chain is added, with compensation, to the row's total
+// and starts again, so short rows pay nothing for stability.
+type MixedProduct[T Float] struct {
+	product[T]
+	firstRow int64
+	// inRun counts each row's entries in its current run.
+	inRun []uint16
+	// long lists the rows that have a total, and isLong marks them.
+	long   []int
+	isLong []bool
+	totals node[T]
+}
+
+// MixedRowBytes is what a MixedProduct needs for each row, besides MixedTiles.
+const MixedRowBytes = 2 + 8 + 1
+
+// MixedTiles is how many tiles of storage a MixedProduct borrows for long rows.
+const MixedTiles = 2
+
+// Start begins a product whose result is the row-major dst, from firstRow on.
+func (p *MixedProduct[T]) Start(w *Workspace[T], dst Dense[T], firstRow int64, inner Inner) {
+	p.start(w, dst, inner)
+	p.firstRow, p.long, p.totals = firstRow, p.long[:0], node[T]{}
+	p.inRun = append(p.inRun[:0], make([]uint16, dst.Rows)...)
+	p.isLong = append(p.isLong[:0], make([]bool, dst.Rows)...)
+}
+
+// Add multiplies entries of a by the row-major b, whose rows are the inner
+// indices from k on. The entries lie in the tile's rows and in b's.
+func (p *MixedProduct[T]) Add(a *Sparse[T], k int64, b Dense[T]) {
+	tile, started := p.open()
+	if !started {
+		tile.Clear()
+	}
+	multiply := func(rows, ptr []int64) {
+		if len(rows) > 0 {
+			p.kernels.SparseRows(tile.matrix(), rows, p.firstRow, ptr, a.Col, k, a.Val, b.matrix())
+		}
+	}
+	pending := 0
+	for r, row := range a.Row {
+		i := int(row - p.firstRow)
+		from, to := a.Ptr[r], a.Ptr[r+1]
+		if n := int64(p.inRun[i]) + to - from; n <= RunLength {
+			p.inRun[i] = uint16(n)
+			continue
+		}
+		multiply(a.Row[pending:r], a.Ptr[pending:r+1])
+		pending = r + 1
+		for from < to {
+			if p.inRun[i] == RunLength {
+				p.endRun(tile, i)
+			}
+			n := min(to-from, RunLength-int64(p.inRun[i]))
+			multiply(a.Row[r:r+1], []int64{from, from + n})
+			from, p.inRun[i] = from+n, p.inRun[i]+uint16(n)
+		}
+	}
+	multiply(a.Row[pending:], a.Ptr[pending:])
+}
+
+func (p *MixedProduct[T]) total(i int) Partial[T] {
+	from, to := i*p.dst.Cols, (i+1)*p.dst.Cols
+	return Partial[T]{p.totals.sum.data[from:to], p.totals.correction.data[from:to]}
+}
+
+// endRun moves the chain of row i to its total.
+func (p *MixedProduct[T]) endRun(tile Dense[T], i int) {
+	if p.totals.sum == nil {
+		p.totals = node[T]{sum: p.borrow(p.cells()), correction: p.borrow(p.cells())}
+	}
+	total, chain := p.total(i), tile.Row(i)
+	if p.isLong[i] {
+		p.kernels.Merge(total.Sum, total.Correction, chain, nil, false)
+	} else {
+		p.isLong[i], p.long = true, append(p.long, i)
+		copy(total.Sum, chain)
+		clear(total.Correction)
+	}
+	clear(chain)
+	p.inRun[i] = 0
+}
+
+// Advance says that every entry before inner index k has been added.
+func (p *MixedProduct[T]) Advance(k int64) {
+	if !p.endsLeaf(k) {
+		return
+	}
+	if len(p.long) > 0 {
+		p.settleLongRows()
+	}
+	clear(p.inRun)
+	p.closeLeaf()
+}
+
+// settleLongRows puts the totals of the long rows in the leaf.
+func (p *MixedProduct[T]) settleLongRows() {
+	tile, _ := p.open()
+	if !p.direct {
+		p.leaf.correction = p.borrow(p.cells())
+		clear(p.leaf.correction.data)
+	}
+	for _, i := range p.long {
+		p.endRun(tile, i)
+		if total := p.total(i); p.direct {
+			p.kernels.Resolve(tile.Row(i), total.Sum, total.Correction)
+		} else {
+			copy(tile.Row(i), total.Sum)
+			copy(p.leaf.correction.data[i*tile.Cols:], total.Correction)
+		}
+		p.isLong[i] = false
+	}
+	p.release(p.totals)
+	p.long, p.totals = p.long[:0], node[T]{}
+}

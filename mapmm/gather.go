@@ -1,0 +1,166 @@
+package mapmm
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/reblock"
+)
+
+// errFull ends a scan whose entries do not fit.
+var errFull = errors.New("more entries than there is room for")
+
+// gatherer is the storage for sparse × sparse with a right operand that does
+// not fit in memory. A batch of left rows is held, and just the right rows that
+// it needs are gathered into a table.
+type gatherer[T blocks.Float] struct {
+	table                             blocks.Table[T]
+	rowBuf, ptrBuf, colBuf, wantedBuf memory.Buffer[int64]
+	valBuf                            memory.Buffer[T]
+}
+
+func (g *gatherer[T]) free() {
+	g.table.Free()
+	g.rowBuf.Free()
+	g.ptrBuf.Free()
+	g.colBuf.Free()
+	g.wantedBuf.Free()
+	g.valBuf.Free()
+}
+
+func (t *thread[T]) runGathered(ctx context.Context, rows blocks.Range, emit func(*blocks.Sparse[T]) error) error {
+	for rows.Len() > 0 {
+		batch, next, err := t.loadBatch(rows)
+		switch {
+		case err != nil:
+		case batch.Len() > 0:
+			err = t.multiplyBatch(ctx, batch, emit)
+		case next < rows.To:
+			err = t.multiplyLongRow(ctx, next, emit)
+			next++
+		}
+		if err != nil {
+			return err
+		}
+		rows.From = next
+	}
+	return nil
+}
+
+// loadBatch holds as many whole rows as fit, and returns the first that did not.
+func (t *thread[T]) loadBatch(rows blocks.Range) (_ blocks.Sparse[T], next int64, err error) {
+	g, most := &t.gather, int(t.Steps.GatherEntries)
+	batch := blocks.Sparse[T]{
+		Row: g.rowBuf.Take(most)[:0], Ptr: g.ptrBuf.Take(most + 1)[:0],
+		Col: g.colBuf.Take(most)[:0], Val: g.valBuf.Take(most)[:0],
+	}
+	next = rows.To
+	err = t.left.sparse.Scan(t.leftRows(rows), &t.leftScan, func(entries *blocks.Sparse[T]) error {
+		for r, row := range entries.Row {
+			col, val := entries.Entries(r)
+			if len(batch.Col)+len(col) > most {
+				next = row
+				return errFull
+			}
+			batch.Col, batch.Val = append(batch.Col, col...), append(batch.Val, val...)
+			batch.EndRow(row)
+		}
+		return nil
+	})
+	if errors.Is(err, errFull) {
+		err = nil
+	}
+	return batch.SliceRows(blocks.Range{From: rows.From, To: next}), next, err
+}
+
+// multiplyBatch halves the batch until the right rows that it needs fit.
+func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], emit func(*blocks.Sparse[T]) error) error {
+	g, listed := &t.gather, len(batch.Row)
+	wanted := append(g.wantedBuf.Take(int(t.Steps.GatherEntries))[:0], batch.Col[batch.Ptr[0]:batch.Ptr[listed]]...)
+	slices.Sort(wanted)
+	wanted = slices.Compact(wanted)
+
+	g.table.Reset(int(t.Steps.GatherEntries), t.Inner)
+	err := t.scanRightRows(ctx, wanted, func(i int, col []int64, val []T) bool { return g.table.Append(wanted[i], col, val) })
+	switch {
+	case errors.Is(err, errFull) && listed == 1:
+		return t.multiplyLongRow(ctx, batch.Row[0], emit)
+	case errors.Is(err, errFull):
+		middle := batch.Row[listed/2]
+		if err := t.multiplyBatch(ctx, batch.SliceRows(blocks.Range{To: middle}), emit); err != nil {
+			return err
+		}
+		return t.multiplyBatch(ctx, batch.SliceRows(blocks.Range{From: middle, To: t.Rows}), emit)
+	case err != nil:
+		return err
+	}
+	g.table.Seal()
+	t.sparse.Start(&g.table, emit)
+	if err := t.sparse.Add(&batch); err != nil {
+		return err
+	}
+	return t.sparse.Finish()
+}
+
+// multiplyLongRow streams both operands for one row whose terms do not fit.
+func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*blocks.Sparse[T]) error) error {
+	// The row's cells take the place of the table and of its accumulator.
+	t.gather.table.Free()
+	t.sparse.Free()
+	most := (blocks.TableBytes(t.Steps.GatherEntries, t.Inner, t.Cols, t.Type) +
+		blocks.TableWidth(t.Steps.GatherEntries, t.Cols)*blocks.SparseSlotBytes) / blocks.RowCellBytes
+	for cols := (blocks.Range{To: t.Cols}); cols.Len() > 0; {
+		product, position := blocks.NewRowProduct[T](cols, int(most)), int64(0)
+		err := t.left.sparse.Scan(t.leftRows(blocks.Range{From: row, To: row + 1}), &t.leftScan, func(entries *blocks.Sparse[T]) error {
+			inner, factors := entries.Entries(0)
+			first := position
+			position += int64(len(inner))
+			return t.scanRightRows(ctx, inner, func(i int, col []int64, val []T) bool {
+				product.Add(first+int64(i), factors[i], col, val)
+				return true
+			})
+		})
+		if err != nil {
+			return err
+		}
+		if cols.From, err = product.Finish(row, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scanRightRows visits the entries of the right operand's wanted rows, which
+// ascend. A long row takes several calls. If visit returns false, the error is errFull.
+func (t *thread[T]) scanRightRows(ctx context.Context, wanted []int64, visit func(i int, col []int64, val []T) bool) error {
+	// With fewer rows than pages, reading each by itself beats one sweep.
+	group := len(wanted)
+	if int64(len(wanted)) < t.right.sparse.Entries()/reblock.PageEntries {
+		group = 1
+	}
+	for first := 0; first < len(wanted); first += group {
+		i, last := first, first+group-1
+		box := blocks.Box{Rows: blocks.Range{From: wanted[first], To: wanted[last] + 1}, Cols: blocks.Range{To: t.Cols}}
+		err := t.right.sparse.Scan(box, &t.rightScan, func(entries *blocks.Sparse[T]) error {
+			for r, row := range entries.Row {
+				for wanted[i] < row {
+					i++
+				}
+				if wanted[i] != row {
+					continue
+				}
+				if col, val := entries.Entries(r); !visit(i, col, val) {
+					return errFull
+				}
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package mapmm
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/reblock"
+)
+
+// input is an operand on its way to being read by box.
+type input[T blocks.Float] struct {
+	source formats.Source
+	// info is the source's own, and is settled by load.
+	info formats.Info
+
+	loaded bool
+	// transposed says that dense or sparse holds the transpose of the source.
+	transposed bool
+	dense      reblock.Dense[T]
+	sparse     *reblock.Sparse[T]
+}
+
+func newInput[T blocks.Float](source formats.Source) *input[T] {
+	return &input[T]{source: source, info: source.Info()}
+}
+
+// load makes the source, or its transpose, readable by box. It reblocks only
+// what needs it, and only once.
+func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err error) {
+	if in.loaded && in.transposed == transposed {
+		return nil
+	}
+	in.close()
+	var info formats.Info
+	if in.info.Sparse {
+		in.sparse, info, err = reblock.LoadSparse[T](ctx, in.source, transposed, s.forReading(in.info))
+	} else if in.dense, info, err = reblock.LoadDense[T](ctx, in.source, s.forReading(in.info)); transposed {
+		in.dense = in.dense.T()
+	}
+	if err != nil {
+		return in.blame(err)
+	}
+	in.info, in.loaded, in.transposed = info, true, transposed
+	return nil
+}
+
+// blame replaces an error by its cause if that is a source that has changed.
+func (in *input[T]) blame(err error) error {
+	if changed := in.source.Verify(); changed != nil && !errors.Is(err, context.Canceled) {
+		return changed
+	}
+	return err
+}
+
+// view describes what load made.
+func (in *input[T]) view() formats.Info { return oriented(in.info, in.transposed) }
+
+// slice returns the cells of a source whose boxes are views that cost nothing, or else nil.
+func (in *input[T]) slice() []T {
+	dense, ok := in.source.(formats.DenseSource)
+	if !ok {
+		return nil
+	}
+	values, _ := dense.Dense()
+	slice, _ := values.(formats.Slice[T])
+	return slice
+}
+
+// close frees what load made, and leaves the source open. Nothing is lost if
+// closing a scratch file fails.
+func (in *input[T]) close() {
+	switch {
+	case !in.loaded:
+	case in.sparse != nil:
+		_ = in.sparse.Close()
+	default:
+		_ = in.dense.Close()
+	}
+	in.loaded = false
+}

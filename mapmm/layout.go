@@ -1,0 +1,166 @@
+package mapmm
+
+import (
+	"math/bits"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/partition"
+)
+
+const (
+	// rowUnit and colUnit are multiples of every kernel's tile.
+	rowUnit = 24
+	colUnit = 64
+	// threadWork is the least work, in flops, that is worth a thread.
+	threadWork = 4e6
+	// flopsPerByte is about what a core computes while it moves one byte.
+	flopsPerByte = 6
+	// tasksPerThread evens out threads that run at different speeds.
+	tasksPerThread = 4
+	// leastSide is where tiles stop shrinking for memory, and threads start to.
+	leastSide = 96
+)
+
+// layout cuts a product into tasks for cores and memory. It sees the product as
+// the kernels do: left is m × k, and right is k × n.
+type layout struct {
+	Steps
+	method      Method
+	left, right factor
+	m, k, n     int64
+	inner       blocks.Inner
+	valueType   blocks.Type
+	size        int64
+	broadcast   partition.Side
+	budget      budget
+
+	threads int64
+	// rows, cols and leaves are the extent of a task.
+	rows, cols, leaves int64
+	// readLimit caps the bytes of one read.
+	readLimit int64
+	// threadBytes is the most that one thread holds.
+	threadBytes int64
+}
+
+func newLayout(p *Plan) layout {
+	l := layout{method: p.Method, inner: p.inner(), valueType: p.Type, size: p.Type.Size(), broadcast: p.Side, budget: divide(p.options.Memory)}
+	if l.left, l.right = p.factors(); p.Swapped {
+		l.broadcast = p.Side.Other()
+	}
+	l.m, l.k, l.n, l.leaves = l.left.Rows, p.Inner, l.right.Cols, l.inner.Leaves()
+	work := 2*p.terms() + flopsPerByte*(float64(p.operandBytes(partition.Left))+float64(p.operandBytes(partition.Right))+float64(p.ResultBytes()))
+	l.threads = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads))
+	if l.m == 0 || l.n == 0 {
+		l.rows, l.cols, l.threads = 1, 1, 1
+		return l
+	}
+	switch p.Method {
+	case SparseMethod:
+		l.planSparse(p.terms(), p.Partitions)
+	case MixedMethod:
+		l.idealMixedTile()
+		l.fit(p.Partitions, l.mixedSteps)
+	default:
+		l.idealDenseTile()
+		l.fit(p.Partitions, l.denseSteps)
+	}
+	l.threads = min(l.threads, l.tasks())
+	return l
+}
+
+func (l *layout) grid() blocks.Grid {
+	return blocks.Grid{Box: blocks.Whole(l.m, l.n), TileRows: l.rows, TileCols: l.cols}
+}
+
+func (l *layout) tileCount() int64 { return saturate.Mul(l.grid().Dims()) }
+
+func (l *layout) innerParts() int64 { return saturate.CeilDiv(l.inner.Leaves(), l.leaves) }
+
+func (l *layout) tasks() int64 { return saturate.Mul(l.tileCount(), l.innerParts()) }
+
+// bytes returns the memory of the broadcast and of all threads.
+func (l *layout) bytes() int64 {
+	return saturate.Add(l.CacheBytes, saturate.Mul(l.threads, l.threadBytes))
+}
+
+// waitingBytes estimates the partial sums that wait for their siblings.
+func (l *layout) waitingBytes() int64 {
+	if l.innerParts() == 1 {
+		return 0
+	}
+	return saturate.Mul(l.threads, blocks.SumTiles(l.innerParts()), l.rows, l.cols, l.size)
+}
+
+// fit spreads the ideal tile over the threads, and then shrinks reads, tiles and
+// at last threads until all fits in memory. steps derives Steps and threadBytes.
+func (l *layout) fit(partitions int64, steps func()) {
+	l.spread(partitions)
+	for l.readLimit = 32 * mib; ; {
+		steps()
+		// A broadcast that cannot be whole keeps what the tasks leave over.
+		spare := l.budget.work - min(l.budget.work, saturate.Mul(l.threads, l.threadBytes))
+		if !l.budget.fits(l.CacheBytes) {
+			l.CacheBytes = spare
+		}
+		switch {
+		case l.bytes() <= l.budget.work:
+			return
+		case l.readLimit > max(256*kib, saturate.Mul(l.rows, l.cols, l.size)):
+			l.readLimit /= 2
+		case l.cols > leastSide && l.cols >= l.rows:
+			l.cols = evenly(l.n, l.cols/2, colUnit)
+		case l.rows > leastSide:
+			l.rows = evenly(l.m, l.rows/2, rowUnit)
+		case l.threads > 1:
+			l.threads = clamp((l.budget.work-l.CacheBytes)/l.threadBytes, 1, l.threads-1)
+		default:
+			return
+		}
+	}
+}
+
+// spread makes enough tasks for the threads and the partitions.
+func (l *layout) spread(partitions int64) {
+	want := partitions
+	if l.threads > 1 {
+		want = max(want, tasksPerThread*l.threads)
+	}
+	// Where the inner dimension is by far the longest, cutting it costs least:
+	// cutting rows or columns would read the other operand again for each task.
+	if tiles := l.tileCount(); tiles < want && l.k/4 >= max(l.m, l.n) {
+		parts := saturate.CeilDiv(saturate.Mul(2, want), tiles)
+		l.leaves = 1 << (bits.Len64(uint64(max(1, l.leaves/parts))) - 1)
+	}
+	tile, extent, unit := &l.rows, l.m, int64(rowUnit)
+	if (l.broadcast == partition.Left && l.n >= l.m/4) || l.m < l.n/4 {
+		tile, extent, unit = &l.cols, l.n, colUnit
+	}
+	parts := saturate.CeilDiv(extent, *tile)
+	others := l.tasks() / parts
+	// Small tiles waste the kernel's packing, so they are made only where a
+	// thread or a partition would else have no task.
+	more := max(parts, saturate.CeilDiv(max(partitions, l.threads), others), min(saturate.CeilDiv(want, others), extent/512))
+	for tries := l.threads; more*others < 4*want && more*others%l.threads != 0 && tries > 0; tries-- {
+		more++
+	}
+	if more > parts {
+		*tile = evenly(extent, saturate.CeilDiv(extent, more), unit)
+	}
+}
+
+// evenly returns the length that cuts extent into the fewest equal parts of at
+// most limit, in whole units if that makes no more parts.
+func evenly(extent, limit, unit int64) int64 {
+	parts := saturate.CeilDiv(extent, max(1, limit))
+	length := saturate.CeilDiv(extent, parts)
+	if whole := roundUp(length, unit); whole < extent && saturate.CeilDiv(extent, whole) == parts && whole-length <= length/8 {
+		return whole
+	}
+	return length
+}
+
+func roundUp(n, unit int64) int64 { return saturate.Mul(saturate.CeilDiv(n, unit), unit) }
+
+func clamp(x, low, high int64) int64 { return max(low, min(x, high)) }

@@ -1,0 +1,144 @@
+package mapmm
+
+import (
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/partition"
+)
+
+const (
+	// hotBytes is a read that is still in the second-level cache when the kernel comes to it.
+	hotBytes = 384 * kib
+	// longRead is the least run of adjacent bytes that makes a system call cheap.
+	longRead = 8 * kib
+	// pieceBytes is the size of a broadcast piece: one huge page.
+	pieceBytes = 2 * mib
+	// tallest is the height at which streaming the right operand costs nothing beside the multiply.
+	tallest = 42 * rowUnit
+)
+
+// leastBand returns the rows that must share one pass over the right operand.
+func (l *layout) leastBand() int64 {
+	rows := min(l.k/2, saturate.Mul(4, l.n))
+	if l.broadcast == partition.Left {
+		rows = saturate.Mul(16, l.k)
+	}
+	if l.left.ColMajor && !l.left.inMemory {
+		return roundUp(longRead/l.size, rowUnit)
+	}
+	return roundUp(clamp(rows, 1, tallest), rowUnit)
+}
+
+// idealDenseTile picks the tile that is best if memory and threads are no object.
+func (l *layout) idealDenseTile() {
+	// A tile that is quick to compute should still be in cache when it is written.
+	cells := clamp(saturate.Mul(l.k, 16*kib), 2*mib, 16*mib) / l.size
+	band := min(l.m, l.leastBand())
+	l.cols = evenly(l.n, max(cells/band, 2*longRead/l.size), colUnit)
+	l.rows = evenly(l.m, max(band, min(cells/l.cols, 32*mib/l.size/max(1, l.k))), rowUnit)
+}
+
+// denseSteps derives the reads of a dense task from its tile.
+func (l *layout) denseSteps() {
+	split := l.innerParts() > 1
+	taskInner := max(1, l.inner.Indices(blocks.Range{To: l.leaves}).Len())
+	thin := saturate.Mul(l.k, l.cols, l.size) <= mib
+
+	// Packing once pays only if several bands use the piece.
+	band := l.leastBand()
+	if thin {
+		band = max(hotBytes/l.size/taskInner/rowUnit*rowUnit, rowUnit)
+		if l.left.ColMajor {
+			band = max(band, l.leastBand())
+		}
+	}
+	uses := saturate.CeilDiv(l.m, min(band, l.rows))
+	if split {
+		uses = saturate.CeilDiv(l.m, l.rows)
+	}
+	l.ShareRight = l.broadcast == partition.Right && uses > 1 && (!l.right.inMemory || (uses > 4 && l.method == DenseMethod))
+	l.ShareLeft = l.broadcast == partition.Left && l.cols < l.n && !l.left.inMemory
+	if l.Band = l.rows; l.ShareRight && !split {
+		l.Band = min(band, l.rows)
+	}
+
+	// Narrow strips keep the stable sum's tiles in cache.
+	l.Strip = max(2*kib, pieceBytes/min(taskInner, l.inner.LeafSize)) / l.size / colUnit * colUnit
+	rightRead := int64(pieceBytes)
+	if !l.ShareRight && !l.right.inMemory {
+		if rightRead = hotBytes; !l.right.ColMajor {
+			l.Strip = max(l.Strip, longRead/l.size)
+		}
+	}
+	if split || l.cols < l.Strip*3/2 {
+		l.Strip = l.cols
+	}
+
+	// With several strips, one slab of the whole inner range lets each strip finish in turn.
+	leftRead := l.readLimit
+	if l.Strip == l.cols && !l.ShareLeft {
+		leftRead = min(leftRead, hotBytes)
+	}
+	l.Slab = l.readLength(leftRead, l.Band, l.left, !l.left.ColMajor)
+	l.Depth = min(l.Slab, l.readLength(min(rightRead, l.readLimit), l.Strip, l.right, l.right.ColMajor))
+	if l.left.inMemory {
+		l.Slab = l.inner.Align(l.k)
+		l.Depth = l.readLength(min(rightRead, l.readLimit), l.Strip, l.right, l.right.ColMajor)
+	}
+	l.accountDense(taskInner)
+}
+
+// readLength returns the inner indices of one read that is width wide and
+// about so many bytes, but long enough to be cheap if the inner index is the fast one.
+func (l *layout) readLength(bytes, width int64, of factor, innerIsFast bool) int64 {
+	length := bytes / l.size / width
+	if innerIsFast || of.inMemory {
+		length = max(length, min(longRead, l.readLimit/width)/l.size)
+	}
+	return l.inner.Align(length)
+}
+
+func (l *layout) accountDense(taskInner int64) {
+	cells := saturate.Mul(l.rows, l.cols)
+	if !l.left.inMemory {
+		cells = saturate.Add(cells, saturate.Mul(l.Band, min(l.Slab, taskInner)))
+	}
+	piece := saturate.Mul(min(l.Depth, taskInner), l.packedWidth(l.Strip))
+	if !l.right.inMemory || l.method == DotMethod {
+		cells = saturate.Add(cells, piece)
+	}
+	if l.inner.Leaves() > 1 {
+		width := l.cols
+		if l.Slab >= taskInner {
+			width = l.Strip
+		}
+		cells = saturate.Add(cells, saturate.Mul(l.sumTiles(), l.Band, width))
+	}
+	switch l.CacheBytes = 0; {
+	case l.ShareLeft:
+		l.CacheBytes = saturate.Mul(l.m, l.k, l.size)
+	case l.ShareRight:
+		strips := saturate.Mul(saturate.CeilDiv(l.n, l.cols), saturate.CeilDiv(l.cols, l.Strip))
+		l.CacheBytes = saturate.Mul(l.k, saturate.Add(l.packedWidth(l.n), saturate.Mul(strips-1, 64/l.size)), l.size)
+		cells = saturate.Add(cells, piece)
+	}
+	l.CacheBytes = saturate.Add(l.CacheBytes, l.CacheBytes/64)
+	l.threadBytes = saturate.Add(saturate.Mul(cells, l.size), blocks.WorkspaceBytes, writeBytes)
+}
+
+// packedWidth returns the columns that a packed piece takes: whole cache lines.
+func (l *layout) packedWidth(cols int64) int64 {
+	if l.method == DotMethod {
+		return cols
+	}
+	return roundUp(cols, 64/l.size)
+}
+
+// sumTiles returns the tiles of storage that a task's stable sum needs, with
+// those for merging its partial with others.
+func (l *layout) sumTiles() int64 {
+	if l.innerParts() > 1 {
+		return blocks.SumTiles(l.leaves) + mergeTiles
+	}
+	return blocks.SumTiles(l.leaves)
+}

@@ -1,0 +1,91 @@
+package mapmm
+
+import (
+	"sort"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/reblock"
+	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/partition"
+)
+
+const (
+	// taskEntries and taskTerms size a sparse task: a millisecond or a few.
+	taskEntries = 1 << 18
+	taskTerms   = 1 << 18
+	// gatherEntryBytes is what gathering holds for each entry of the left operand:
+	// the entry, its row, and its place in the list of wanted rows.
+	gatherEntryBytes = 16 + 16 + 8
+)
+
+// idealMixedTile picks the tile of sparse × dense that is best if memory and
+// threads are no object.
+func (l *layout) idealMixedTile() {
+	l.cols = evenly(l.n, longRead/l.size, colUnit)
+	if l.broadcast == partition.Left && (l.right.ColMajor || l.right.inMemory) {
+		// A narrow piece of the dense operand stays in cache while all entries pass it.
+		l.cols = evenly(l.n, clamp(hotBytes/l.size/max(1, l.k), colUnit, l.cols), colUnit)
+	}
+	if l.broadcast == partition.Left || !l.budget.fits(saturate.Mul(l.k, l.n, l.size)) {
+		// Each band of rows costs a pass over the dense operand.
+		l.rows = evenly(l.m, 64*mib/l.size/l.cols, 1)
+		return
+	}
+	bands := saturate.CeilDiv(max(1, l.left.Entries), taskEntries)
+	l.rows = evenly(l.m, min(2*mib/l.size/l.cols, saturate.CeilDiv(l.m, bands)), 1)
+}
+
+// mixedSteps derives the reads of a sparse × dense task from its tile.
+func (l *layout) mixedSteps() {
+	whole := saturate.Mul(l.k, l.n, l.size)
+	free := l.right.inMemory && !l.right.ColMajor
+	l.ShareRight = l.rows < l.m && !free
+	l.Depth, l.CacheBytes = clamp(l.k, 1, l.inner.LeafSize), 0
+	tiles := int64(1 + blocks.MixedTiles)
+	if l.inner.Leaves() > 1 {
+		tiles += l.sumTiles()
+	}
+	l.threadBytes = saturate.Add(saturate.Mul(l.rows, tiles*l.cols*l.size+blocks.MixedRowBytes),
+		reblock.BufferBytes, blocks.WorkspaceBytes, writeBytes)
+	if l.ShareRight {
+		l.CacheBytes = whole
+	}
+	if !free && (!l.ShareRight || !l.budget.fits(whole)) {
+		l.Depth = min(l.Depth, l.inner.Align(l.readLimit/l.size/l.cols))
+		l.threadBytes = saturate.Add(l.threadBytes, l.Depth*l.cols*l.size)
+	}
+}
+
+// planSparse lays out sparse × sparse as bands of whole rows. The entries that
+// a file declares may be wrong, so it gives limits, and tasks choose by the real count.
+func (l *layout) planSparse(terms float64, partitions int64) {
+	const fixed = 2*reblock.BufferBytes + 2*mib
+	work := l.budget.work - 2*l.budget.queue()
+	l.threads = clamp(work/2/fixed, 1, l.threads)
+	work -= l.threads * fixed
+	accumulator := func(entries int64) int64 { return blocks.TableWidth(entries, l.n) * blocks.SparseSlotBytes }
+	shared := func(entries int64) int64 {
+		return blocks.TableBytes(entries, l.k, l.n, l.valueType) + l.threads*accumulator(entries)
+	}
+	gathered := func(entries int64) int64 {
+		return l.threads * (blocks.TableBytes(entries, l.k, l.n, l.valueType) + accumulator(entries) + entries*gatherEntryBytes)
+	}
+	most := func(bytes func(entries int64) int64) int64 {
+		return int64(sort.Search(blocks.MaxTableEntries, func(n int) bool { return bytes(int64(n)+1) > work }))
+	}
+	l.SharedEntries, l.GatherEntries = most(shared), most(gathered)
+
+	left, right := max(0, l.left.Entries), max(0, l.right.Entries)
+	var tasks int64
+	if l.ShareRight = right <= l.SharedEntries; l.ShareRight {
+		l.CacheBytes = shared(right) + 2*l.budget.queue()
+		// A few rows may hold most of the terms, so threads get many tasks.
+		tasks = max(saturate.Int(terms/taskTerms), left/taskEntries, min(16*(l.threads-1), left/256))
+	} else {
+		l.CacheBytes = work + 2*l.budget.queue()
+		// Each task costs a pass over the right operand.
+		tasks = max(saturate.Int(terms), left) / l.GatherEntries
+	}
+	l.rows = saturate.CeilDiv(l.m, clamp(max(tasks, partitions), 1, max(1, left)))
+	l.cols, l.threadBytes = l.n, fixed
+}

@@ -1,0 +1,145 @@
+package mapmm
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// Summary is what a finished product says of itself.
+type Summary struct {
+	Plan *Plan
+	Report
+	// A and B say how the operands were read, before any transpose.
+	A, B    formats.Info
+	Elapsed time.Duration
+	// SpilledBytes is what this process wrote to its scratch folder.
+	SpilledBytes int64
+}
+
+// Mul returns a × b, with the default options.
+func Mul(ctx context.Context, a, b mat.Matrix) (*mat.Dense, error) {
+	left, err := mem.Gonum(a)
+	if err != nil {
+		return nil, err
+	}
+	right, err := mem.Gonum(b)
+	if err != nil {
+		return nil, err
+	}
+	var product mem.DenseResult[float64]
+	if _, err := Multiply(ctx, From(left), From(right), &product, Options{}); err != nil {
+		return nil, err
+	}
+	return product.Cells.Gonum(), nil
+}
+
+// Multiply writes a × b to target. Sparse × sparse is sparse, and any other
+// product is dense. A file appears whole or not at all. The operands stay open.
+func Multiply(ctx context.Context, a, b Operand, target formats.Target, opts Options) (Summary, error) {
+	s, valueType, err := begin(opts, a, b)
+	if err != nil {
+		return Summary{}, err
+	}
+	if valueType == blocks.Float32 {
+		return multiply(ctx, s, newOperands[float32](a, b), target)
+	}
+	return multiply(ctx, s, newOperands[float64](a, b), target)
+}
+
+// Explain returns the plan that Multiply would follow. It reads an operand only
+// if nothing else tells its shape.
+func Explain(ctx context.Context, a, b Operand, opts Options) (*Plan, error) {
+	s, valueType, err := begin(opts, a, b)
+	if err != nil {
+		return nil, err
+	}
+	if valueType == blocks.Float32 {
+		return explain(ctx, s, newOperands[float32](a, b))
+	}
+	return explain(ctx, s, newOperands[float64](a, b))
+}
+
+// begin checks the arguments of a call and returns the type that it computes in.
+func begin(opts Options, a, b Operand) (*session, blocks.Type, error) {
+	if a.source == nil || b.source == nil {
+		return nil, "", errNoOperand
+	}
+	s, err := newSession(opts)
+	return s, opts.resultType(a.source.Info().Type, b.source.Info().Type), err
+}
+
+func explain[T blocks.Float](ctx context.Context, s *session, in *operands[T]) (*Plan, error) {
+	defer in.close()
+	return in.plan(ctx, s)
+}
+
+func multiply[T blocks.Float](ctx context.Context, s *session, in *operands[T], target formats.Target) (Summary, error) {
+	began := time.Now()
+	defer in.close()
+	plan, err := in.plan(ctx, s)
+	if err != nil {
+		return Summary{}, err
+	}
+	out, err := newOutput[T](s, target, plan.Header())
+	if err != nil {
+		return Summary{}, err
+	}
+	defer out.close()
+	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
+		return Summary{}, errors.New("the result shares its memory with an operand")
+	}
+	if plan.tiles.innerParts() > 1 {
+		out.sums, out.swapped = newSumByKey[T](plan.inner().Leaves(), s.scratch), plan.Swapped
+	}
+
+	executor := s.Executor
+	if executor == nil {
+		executor = local[T]{s, in}
+	}
+	bytes := saturate.Add(plan.operandBytes(partition.Left), plan.operandBytes(partition.Right), plan.ResultBytes())
+	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.progress.stage(Multiplying, "", bytes)}
+	report, err := executor.Execute(ctx, plan, counted)
+	if err != nil {
+		return Summary{}, err
+	}
+	if counted.done.Load() != plan.Tasks {
+		return Summary{}, errors.New("the executor did not finish each task once")
+	}
+	in.close()
+	if err := out.flush(ctx); err != nil {
+		return Summary{}, err
+	}
+	if err := out.commit(ctx, in.verify); err != nil {
+		return Summary{}, err
+	}
+	return Summary{Plan: plan, Report: report, A: in.a.info, B: in.b.info, Elapsed: time.Since(began), SpilledBytes: s.scratch.Spilled()}, nil
+}
+
+// countedOutput reports progress as tasks finish.
+type countedOutput[T blocks.Float] struct {
+	*output[T]
+	tasks  int64
+	done   atomic.Int64
+	report func(done, total int64)
+}
+
+func (c *countedOutput[T]) Done(ctx context.Context, task Task) error {
+	c.report(c.done.Add(1), c.tasks)
+	return c.output.Done(ctx, task)
+}
+
+// overlaps reports whether the source lies in the same memory as cells.
+func (in *input[T]) overlaps(cells blocks.Dense[T]) bool {
+	return memory.Overlap(in.slice(), cells.Data)
+}

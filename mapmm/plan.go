@@ -1,0 +1,234 @@
+package mapmm
+
+import (
+	"math"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// Aggregation is how block products are added up.
+type Aggregation string
+
+// The aggregations.
+const (
+	// NoAggregation is for one inner block: each result block is one product.
+	NoAggregation Aggregation = "none"
+	// SingleBlock is for a result of one block, which all products are added to.
+	SingleBlock Aggregation = "single-block"
+	// MultiBlock adds the products by the key of their result block.
+	MultiBlock Aggregation = "multi-block"
+)
+
+// Plan is how a product will be computed. It is a pure function of the shapes,
+// the entries and the options.
+type Plan struct {
+	Job
+	partition.Decision
+	Aggregation Aggregation
+	BlockSize   int64
+	Tasks       int64
+	Threads     int
+	// ProjectedMemory estimates the peak resident memory. It is within the cap.
+	ProjectedMemory int64
+	// ResultEntries is the cells of a dense result, or an estimate of a sparse one's entries.
+	ResultEntries int64
+
+	a, b    factor
+	options Options
+	// start is the side and the partitions before repartition and flip.
+	start partition.Decision
+	tiles layout
+	// rowCuts, if it is set, replaces even bands of rows.
+	rowCuts []int64
+}
+
+// factor is an operand as the planner sees it, transposed as it is multiplied.
+type factor struct {
+	formats.Info
+	reference Reference
+	inMemory  bool
+	// reblocked says that it passes through scratch.
+	reblocked bool
+}
+
+func (f factor) t() factor {
+	f.Info = transposeInfo(f.Info)
+	return f
+}
+
+// dotFrom is the least inner dimension at which vectorising along it pays.
+const dotFrom = 32
+
+// swaps reports whether the kernels compute the transposed product: they want a
+// sparse operand on the left, and a vector on the right.
+func swaps(a, b formats.Info) bool {
+	if a.Sparse || b.Sparse {
+		return !a.Sparse
+	}
+	return a.Rows == 1 && b.Cols > 1 && b.ColMajor
+}
+
+func newPlan(a, b factor, opts Options) (*Plan, error) {
+	inner, err := conform(a.Info, b.Info)
+	if err != nil {
+		return nil, err
+	}
+	a.Cols, b.Rows = inner, inner
+	p := &Plan{BlockSize: opts.BlockSize, a: a, b: b, options: opts}
+	p.Job = Job{
+		A: a.reference, B: b.reference, Rows: a.Rows, Inner: inner, Cols: b.Cols,
+		Type: opts.resultType(a.Type, b.Type), Swapped: swaps(a.Info, b.Info),
+	}
+	p.chooseOrder()
+	if err := p.chooseAggregation(); err != nil {
+		return nil, err
+	}
+	p.chooseSide()
+	p.tiles = newLayout(p)
+	p.Steps, p.Tasks, p.Threads = p.tiles.Steps, p.tiles.tasks(), int(p.tiles.threads)
+	p.projectMemory()
+	return p, nil
+}
+
+// factors returns the operands as the kernels see them.
+func (p *Plan) factors() (left, right factor) {
+	if p.Swapped {
+		return p.b.t(), p.a.t()
+	}
+	return p.a, p.b
+}
+
+// chooseOrder fixes the order of the additions. It may look at nothing but the
+// operands and the block size.
+func (p *Plan) chooseOrder() {
+	left, right := p.factors()
+	p.Method, p.LeafSize = DenseMethod, p.BlockSize
+	p.ResultEntries = saturate.Mul(p.Rows, p.Cols)
+	switch {
+	case right.Sparse:
+		p.Method, p.LeafSize = SparseMethod, blocks.MaxDimension
+		cells := float64(p.Rows) * float64(p.Cols)
+		p.ResultEntries = saturate.Int(-cells * math.Expm1(-p.terms()/max(1, cells)))
+	case left.Sparse:
+		// Leaves let threads share a long inner dimension, but each costs a pass over
+		// the result: with more rows than a leaf is long, that outweighs the data.
+		if p.Method, p.LeafSize = MixedMethod, p.BlockSize*p.BlockSize; left.Rows > p.LeafSize {
+			p.LeafSize = blocks.MaxDimension
+		}
+	case right.Cols == 1 && p.Inner >= dotFrom && (!left.ColMajor || left.Rows == 1):
+		p.Method = DotMethod
+	}
+}
+
+// terms estimates the multiply-adds, as if entries were spread evenly.
+func (p *Plan) terms() float64 {
+	entries := func(f factor) float64 {
+		if f.Sparse {
+			return float64(max(0, f.Entries))
+		}
+		return float64(f.Rows) * float64(f.Cols)
+	}
+	return entries(p.a) * entries(p.b) / float64(max(1, p.Inner))
+}
+
+func (p *Plan) chooseAggregation() error {
+	switch {
+	case p.Inner <= p.BlockSize:
+		p.Aggregation = NoAggregation
+	case max(p.Rows, p.Cols) <= p.BlockSize:
+		p.Aggregation = SingleBlock
+	default:
+		p.Aggregation = MultiBlock
+	}
+	if in := p.options.Instruction; in != nil {
+		if err := in.check(p); err != nil {
+			return err
+		}
+		p.Aggregation = in.Aggregation
+	}
+	return nil
+}
+
+// operandBytes returns the size of the operand on one side.
+func (p *Plan) operandBytes(side partition.Side) int64 {
+	if side == partition.Left {
+		return storedBytes(p.a.Info, p.Type)
+	}
+	return storedBytes(p.b.Info, p.Type)
+}
+
+// ResultBytes estimates the size of the result in memory.
+func (p *Plan) ResultBytes() int64 {
+	if p.Method == SparseMethod {
+		return sparseBytes(p.ResultEntries, p.Type)
+	}
+	return partition.DenseBytes(p.Rows, p.Cols, p.BlockSize, p.Type.Size())
+}
+
+// fits reports whether an operand of this size can be held whole beside the tasks.
+func (b budget) fits(bytes int64) bool { return bytes <= b.work/3*2 }
+
+func (p *Plan) chooseSide() {
+	opts := p.options
+	switch {
+	case opts.Broadcast != "":
+		p.start.Side = opts.Broadcast
+	case opts.Instruction != nil:
+		p.start.Side = opts.Instruction.Side
+	case p.operandBytes(partition.Left) < p.operandBytes(partition.Right):
+		p.start.Side = partition.Left
+	default:
+		p.start.Side = partition.Right
+	}
+	streamed := p.operandBytes(p.start.Side.Other())
+	if p.start.Partitions = opts.Partitions; opts.Partitions == 0 {
+		p.start.Partitions = max(1, saturate.CeilDiv(streamed, partition.Target))
+	}
+	p.Decision = partition.Decide(partition.Product{
+		Rows: p.Rows, Inner: p.Inner, Cols: p.Cols, BlockSize: p.BlockSize, OutputBytes: p.ResultBytes(),
+		Side: p.start.Side, Partitions: p.start.Partitions,
+		MayFlip: opts.Broadcast == "" && divide(opts.Memory).fits(streamed),
+	})
+}
+
+func (p *Plan) projectMemory() {
+	b := divide(p.options.Memory)
+	var reblocked int64
+	for _, f := range []factor{p.a, p.b} {
+		if f.reblocked {
+			reblocked = saturate.Add(reblocked, storedBytes(f.Info, p.Type))
+		}
+	}
+	waiting := p.tiles.waitingBytes()
+	if p.Method == SparseMethod {
+		waiting = p.ResultBytes() / 2
+	}
+	// While it is sorted, an entry takes about twice its size, in scratch and in work.
+	sorting := saturate.Mul(2, reblocked)
+	p.ProjectedMemory = runtimeBytes +
+		min(b.scratch, saturate.Add(sorting, waiting)) +
+		min(b.work, max(sorting, p.tiles.bytes()))
+}
+
+// Task returns task number i, from 0 to Tasks-1. The tasks of one tile follow
+// each other, so that its sum is soon complete.
+func (p *Plan) Task(i int64) Task {
+	l := &p.tiles
+	grid, leaves := l.grid(), blocks.Range{To: p.inner().Leaves()}
+	_, across := grid.Dims()
+	tile, part := i/l.innerParts(), i%l.innerParts()
+	box := p.kernelBox(grid.Tile(tile/across, tile%across))
+	if p.rowCuts != nil {
+		last := int64(len(p.rowCuts) - 1)
+		box.Rows = blocks.Range{From: p.rowCuts[min(i, last)], To: p.rowCuts[min(i+1, last)]}
+	}
+	return Task{Index: i, Rows: box.Rows, Cols: box.Cols, Leaves: leaves.Step(l.leaves, part)}
+}
+
+// Header describes the result.
+func (p *Plan) Header() formats.Header {
+	return formats.Header{Rows: p.Rows, Cols: p.Cols, Type: p.Type, Sparse: p.Method == SparseMethod, Vector: p.a.Vector || p.b.Vector}
+}

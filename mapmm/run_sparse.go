@@ -1,0 +1,60 @@
+package mapmm
+
+import (
+	"context"
+
+	"github.com/mapmm/mapmm/blocks"
+)
+
+// runSparse runs a task of sparse × sparse: a band of whole rows.
+func (t *thread[T]) runSparse(ctx context.Context, task Task, out Output) error {
+	emit := func(entries *blocks.Sparse[T]) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return out.Put(ctx, task, entries)
+	}
+	if t.right.sparse.Entries() > t.Steps.SharedEntries {
+		return t.runGathered(ctx, task.Rows, emit)
+	}
+	table, release, err := t.tables.Hold(task.Cols, func() (*blocks.Table[T], error) { return t.fetchTable(ctx, task.Cols) })
+	if err != nil {
+		return err
+	}
+	defer release()
+	t.sparse.Start(table, emit)
+	err = t.left.sparse.Scan(t.leftRows(task.Rows), &t.leftScan, func(entries *blocks.Sparse[T]) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return t.sparse.Add(entries)
+	})
+	if err != nil {
+		return err
+	}
+	return t.sparse.Finish()
+}
+
+func (r *runner[T]) leftRows(rows blocks.Range) blocks.Box {
+	return blocks.Box{Rows: rows, Cols: blocks.Range{To: r.Inner}}
+}
+
+// fetchTable packs the whole right operand.
+func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.Table[T], error) {
+	table := &blocks.Table[T]{}
+	table.Reset(int(t.right.sparse.Entries()), t.Inner)
+	err := t.right.sparse.Scan(blocks.Box{Rows: blocks.Range{To: t.Inner}, Cols: cols}, &t.rightScan, func(entries *blocks.Sparse[T]) error {
+		for r, row := range entries.Row {
+			if col, val := entries.Entries(r); !table.Append(row, col, val) {
+				return errFull
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		table.Free()
+		return nil, err
+	}
+	table.Seal()
+	return table, nil
+}

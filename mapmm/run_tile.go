@@ -1,0 +1,146 @@
+package mapmm
+
+import (
+	"context"
+
+	"github.com/mapmm/mapmm/blocks"
+)
+
+// windowed is an Output that can lend the final place of a box, which saves a copy.
+type windowed[T blocks.Float] interface {
+	window(box blocks.Box) (blocks.Dense[T], bool)
+}
+
+// runTile runs a task whose result is dense.
+func (t *thread[T]) runTile(ctx context.Context, task Task, out Output) error {
+	box, final := t.kernelBox(task.Box()), t.spansInner(task)
+	var tile blocks.Dense[T]
+	inPlace := false
+	if w, ok := out.(windowed[T]); ok && final && !t.Swapped {
+		tile, inPlace = w.window(box)
+	}
+	if !inPlace {
+		tile = blocks.RowMajor(int(box.Rows.Len()), int(box.Cols.Len()), t.tileBuf.Take(cellsOf(box)))
+	}
+
+	var partial blocks.Partial[T]
+	var err error
+	switch inner := t.inner().Indices(task.Leaves); {
+	case inner.Len() == 0:
+		tile.Clear()
+	case t.Method == MixedMethod:
+		partial, err = t.multiplyMixed(ctx, tile, box, inner)
+	default:
+		partial, err = t.multiplyDense(ctx, tile, box, inner, task.Index)
+	}
+	switch {
+	case err != nil || inPlace:
+		return err
+	case !final:
+		return out.Put(ctx, task, partial)
+	case t.Swapped:
+		return out.Put(ctx, task, tile.T())
+	}
+	return out.Put(ctx, task, tile)
+}
+
+// multiplyDense computes box in tile or, if inner is only a part of the inner
+// dimension, returns its partial sum; the box is then one band and one strip.
+func (t *thread[T]) multiplyDense(ctx context.Context, tile blocks.Dense[T], box blocks.Box, inner blocks.Range, turn int64) (blocks.Partial[T], error) {
+	final := inner.Len() == t.Inner
+	strips := box.Cols.Count(t.Steps.Strip)
+	for int64(len(t.dense)) < strips {
+		t.dense = append(t.dense, blocks.DenseProduct[T]{})
+	}
+	addSlab := func(leftBox blocks.Box) error {
+		left, release, err := t.holdLeft(leftBox)
+		if err != nil {
+			return err
+		}
+		defer release()
+		for s := range strips {
+			// Tasks start at different strips, so that threads pack different pieces.
+			s = (s + turn%strips*(strips/2+1)) % strips
+			product, part := &t.dense[s], blocks.Box{Rows: leftBox.Rows, Cols: box.Cols.Step(t.Steps.Strip, s)}
+			if leftBox.Cols.From == inner.From {
+				product.Start(t.workspace, tile.Slice(part.Within(box)), t.inner())
+			}
+			if err := t.addStrip(ctx, product, left.cells, leftBox, part.Cols); err != nil {
+				return err
+			}
+			if final && leftBox.Cols.To == inner.To {
+				product.Finish()
+			}
+		}
+		return nil
+	}
+	for band := range box.Rows.Steps(t.Steps.Band) {
+		for slab := range t.inner().Steps(inner, t.Steps.Slab) {
+			if err := addSlab(blocks.Box{Rows: band, Cols: slab}); err != nil {
+				return blocks.Partial[T]{}, err
+			}
+		}
+	}
+	if final {
+		return blocks.Partial[T]{}, nil
+	}
+	return t.dense[0].Partial(), nil
+}
+
+// addStrip adds left, the cells of leftBox, times one strip of the right operand.
+func (t *thread[T]) addStrip(ctx context.Context, product *blocks.DenseProduct[T], left blocks.Dense[T], leftBox blocks.Box, strip blocks.Range) error {
+	for step := range t.inner().Steps(leftBox.Cols, t.Steps.Depth) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		right, release, err := t.holdRight(blocks.Box{Rows: step, Cols: strip})
+		if err != nil {
+			return err
+		}
+		if a := left.Slice(blocks.Box{Rows: leftBox.Rows, Cols: step}.Within(leftBox)); t.Method == DotMethod {
+			product.AddDot(step.From, a, right.cells.Data)
+		} else {
+			product.Add(step.From, a, right.packed)
+		}
+		release()
+	}
+	return nil
+}
+
+// multiplyMixed is multiplyDense for a sparse left operand.
+func (t *thread[T]) multiplyMixed(ctx context.Context, tile blocks.Dense[T], box blocks.Box, inner blocks.Range) (blocks.Partial[T], error) {
+	product := &t.mixed
+	product.Start(t.workspace, tile, box.Rows.From, t.inner())
+	for step := range t.inner().Steps(inner, t.Steps.Depth) {
+		if err := t.addEntries(ctx, blocks.Box{Rows: box.Rows, Cols: step}, box.Cols); err != nil {
+			return blocks.Partial[T]{}, err
+		}
+		product.Advance(step.To)
+	}
+	if inner.Len() < t.Inner {
+		return product.Partial(), nil
+	}
+	product.Finish()
+	return blocks.Partial[T]{}, nil
+}
+
+// addEntries adds the sparse entries of leftBox times some columns of the right operand.
+func (t *thread[T]) addEntries(ctx context.Context, leftBox blocks.Box, cols blocks.Range) error {
+	// The dense piece is fetched at the first entry, so an empty block reads nothing.
+	var right *piece[T]
+	var release func()
+	defer func() {
+		if release != nil {
+			release()
+		}
+	}()
+	return t.left.sparse.Scan(leftBox, &t.leftScan, func(entries *blocks.Sparse[T]) (err error) {
+		if right == nil {
+			if right, release, err = t.holdRight(blocks.Box{Rows: leftBox.Cols, Cols: cols}); err != nil {
+				return err
+			}
+		}
+		t.mixed.Add(entries, leftBox.Cols.From, right.cells)
+		return ctx.Err()
+	})
+}

@@ -1,0 +1,122 @@
+package mapmm
+
+import (
+	"context"
+	"sync"
+
+	"github.com/mapmm/mapmm/formats"
+)
+
+// sequencer lets numbered producers encode parts concurrently, and appends the
+// parts to a stream in the producers' order. A producer that is too far ahead waits.
+type sequencer struct {
+	sink   formats.StreamSink
+	budget int64
+	spare  freeList[formats.Part]
+
+	mu      sync.Mutex
+	changed sync.Cond
+	// head is the producer whose parts go next.
+	head      int64
+	queues    map[int64]*partQueue
+	queued    int64
+	appending bool
+}
+
+type partQueue struct {
+	parts []*formats.Part
+	done  bool
+}
+
+func newSequencer(sink formats.StreamSink, budget int64) *sequencer {
+	s := &sequencer{sink: sink, budget: budget, queues: map[int64]*partQueue{}}
+	s.changed.L = &s.mu
+	return s
+}
+
+func partBytes(part *formats.Part) (bytes int64) {
+	for _, stream := range part.Streams {
+		bytes += int64(cap(stream))
+	}
+	return bytes
+}
+
+// put adds a producer's next part, which encode fills.
+func (s *sequencer) put(ctx context.Context, producer int64, encode func(*formats.Part)) error {
+	part := s.spare.take()
+	part.Reset()
+	encode(part)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.awaitRoom(ctx, producer); err != nil {
+		return err
+	}
+	q := s.queue(producer)
+	q.parts = append(q.parts, part)
+	s.queued += partBytes(part)
+	return s.appendReady()
+}
+
+// awaitRoom never holds up the head while nobody appends, so there is always progress.
+func (s *sequencer) awaitRoom(ctx context.Context, producer int64) error {
+	full := func() bool { return s.queued >= s.budget && (producer != s.head || s.appending) }
+	if !full() {
+		return nil
+	}
+	stop := context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.changed.Broadcast()
+	})
+	defer stop()
+	for full() && ctx.Err() == nil {
+		s.changed.Wait()
+	}
+	return ctx.Err()
+}
+
+// done says that a producer has no more parts.
+func (s *sequencer) done(producer int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue(producer).done = true
+	return s.appendReady()
+}
+
+func (s *sequencer) queue(producer int64) *partQueue {
+	if s.queues[producer] == nil {
+		s.queues[producer] = &partQueue{}
+	}
+	return s.queues[producer]
+}
+
+// appendReady appends what is next in order, unless another thread is at it.
+func (s *sequencer) appendReady() error {
+	if s.appending {
+		return nil
+	}
+	s.appending = true
+	for q := s.queues[s.head]; q != nil && (len(q.parts) > 0 || q.done); q = s.queues[s.head] {
+		if len(q.parts) == 0 {
+			delete(s.queues, s.head)
+			s.head++
+			continue
+		}
+		part := q.parts[0]
+		q.parts = q.parts[1:]
+		s.mu.Unlock()
+		err := s.sink.Append(part)
+		s.mu.Lock()
+		if err != nil {
+			// appending stays set: nothing may follow a part that was lost.
+			return err
+		}
+		s.queued -= partBytes(part)
+		s.spare.put(part)
+		s.changed.Broadcast()
+	}
+	s.appending = false
+	s.changed.Broadcast()
+	return nil
+}
