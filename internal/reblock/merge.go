@@ -1,0 +1,123 @@
+package reblock
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mapmm/mapmm/blocks"
+)
+
+// readRecords is the least that a read from scratch should fetch, on average.
+const readRecords = 1 << 10
+
+// merge appends the canonical form of a sealed level to s.sorted. It may close the level.
+func (s *sorter[I]) merge(ctx context.Context, l *level[I]) error {
+	if b := l.bounds; b.minRow == b.maxRow && b.minCol == b.maxCol {
+		return s.sumOneCell(ctx, l.chain(l.whole()))
+	}
+	size := s.batch
+	if l.rough.file != nil {
+		size = min(max(size, len(l.runs)*readRecords), s.capacity)
+	}
+	for ranges := l.ranges(int64(size)); len(ranges) > 0; {
+		n := slices.IndexFunc(ranges, func(keys keyRange) bool { return keys.len > int64(s.capacity) })
+		var err error
+		switch {
+		case n == 0:
+			n, err = 1, s.descend(ctx, l, ranges[0], len(ranges) == 1)
+		case n < 0:
+			n = len(ranges)
+			fallthrough
+		default:
+			err = s.sortRanges(ctx, l, ranges[:n])
+		}
+		if err != nil {
+			return err
+		}
+		ranges = ranges[n:]
+	}
+	return nil
+}
+
+// sortRanges sorts ranges that each fit a worker's buffer, in parallel.
+func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRange) error {
+	// A range's place follows from the lengths of those before it, once they are
+	// summed. Only taking that place is done in turn.
+	placed := make([]chan struct{}, len(ranges))
+	for i := range placed {
+		placed[i] = make(chan struct{})
+	}
+	return inParallel(ctx, s.threads, len(ranges), func(ctx context.Context, thread, i int) error {
+		w, n := &s.workers[thread], int(ranges[i].len)
+		records := w.first.take(n)
+		if err := l.gather(ranges[i], records); err != nil {
+			return err
+		}
+		sortRecords(records, w.second.take(n))
+		records = sumDuplicates(records, s.zero)
+		if i > 0 {
+			select {
+			case <-placed[i-1]:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		place := s.place(len(records))
+		close(placed[i])
+		defer s.progress.advance(int64(n))
+		return place.write(records)
+	})
+}
+
+// place returns the room for the next n sorted records.
+func (s *sorter[I]) place(n int) span[I] {
+	if n == 0 {
+		return span[I]{}
+	}
+	room := s.out.reserve(n)
+	s.sorted.append(room, n)
+	return room
+}
+
+// descend merges a bucket that is too big to sort in memory, through a level of its own.
+func (s *sorter[I]) descend(ctx context.Context, parent *level[I], bucket keyRange, last bool) (err error) {
+	child := s.newLevel(parent.rough.allowance - parent.rough.held)
+	defer func() { err = cmp.Or(err, child.close()) }()
+	input, all := parent.chain(bucket), blocks.Range{To: bucket.len}
+	step := min(max(all.Count(int64(s.threads)), int64(s.batch)), int64(s.capacity))
+	err = inParallel(ctx, s.threads, int(all.Count(step)), func(_ context.Context, thread, i int) error {
+		w, part := &s.workers[thread], all.Step(step, int64(i))
+		w.staged = w.first.take(int(part.Len()))
+		if err := input.read(part.From, w.staged); err != nil {
+			return err
+		}
+		return child.add(i, w)
+	})
+	if err == nil && last {
+		err = parent.close()
+	}
+	if err != nil {
+		return err
+	}
+	child.seal()
+	return s.merge(ctx, child)
+}
+
+// sumOneCell adds up records that all have the same key.
+func (s *sorter[I]) sumOneCell(ctx context.Context, input *chain[I]) error {
+	var sum record[I]
+	for part := range (blocks.Range{To: input.len}).Steps(int64(s.batch)) {
+		records := s.workers[0].first.take(int(part.Len()))
+		if err := cmp.Or(ctx.Err(), input.read(part.From, records)); err != nil {
+			return err
+		}
+		sum.row, sum.col = records[0].row, records[0].col
+		for i := range records {
+			sum.val += records[i].val
+		}
+		s.progress.advance(part.Len())
+	}
+	records := sumDuplicates([]record[I]{sum}, s.zero)
+	return s.place(len(records)).write(records)
+}

@@ -1,0 +1,96 @@
+package reblock
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+)
+
+// Sparse reads a sparse matrix in row-major order. It is safe for concurrent
+// use, each goroutine with its own Buffer.
+type Sparse[T blocks.Float] struct {
+	reader  sparseReader[T]
+	entries int64
+	// fences are the rows of evenly spaced entries, the first one included.
+	fences []int64
+}
+
+type sparseReader[T blocks.Float] interface {
+	// scan is Sparse.Scan for a box and a matrix that are not empty.
+	scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error
+	close() error
+}
+
+// fenceStride returns the entries from one fence to the next.
+func fenceStride(entries int64) int64 {
+	const finest, mostFences = 256, 1 << 14
+	return max(finest, blocks.Range{To: entries}.Count(mostFences))
+}
+
+// LoadSparse gives the source's matrix or, if transpose, its transpose. The Info
+// is the source's own, with its shape settled. The source must stay open while
+// the matrix is in use.
+func LoadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpose bool, res Resources) (*Sparse[T], formats.Info, error) {
+	return loadSparse[T](ctx, src, transpose, res, res.limits)
+}
+
+func loadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpose bool, res Resources, plan func(records, recordSize int64) limits) (*Sparse[T], formats.Info, error) {
+	switch src := src.(type) {
+	case formats.CompressedSource:
+		c, err := openCompressed(src)
+		if err != nil {
+			return nil, formats.Info{}, err
+		}
+		inPlace := c.ByColumn == transpose
+		fences, pageable, err := c.survey(ctx, inPlace)
+		if err != nil {
+			return nil, formats.Info{}, err
+		}
+		if pageable {
+			return &Sparse[T]{reader: compressedRows[T]{c}, entries: c.entries, fences: fences}, src.Info(), nil
+		}
+		return sortCells[T](ctx, compressedScanner{src, c}, transpose, res, plan)
+	case formats.Scanner:
+		return sortCells[T](ctx, src, transpose, res, plan)
+	}
+	return nil, formats.Info{}, fmt.Errorf("%s cannot be read as a sparse matrix", src.Info().Name)
+}
+
+// Entries returns the number of entries. For a matrix that is read in place it
+// is an upper bound, which counts duplicates and stored zeros.
+func (s *Sparse[T]) Entries() int64 { return s.entries }
+
+// Scan yields exactly the entries in box, in row-major order, in canonical
+// blocks that are not empty and hold at most PageEntries. A row may go on in the
+// next block. A block is valid until yield returns.
+func (s *Sparse[T]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error {
+	if s.entries == 0 || box.Rows.Len() == 0 || box.Cols.Len() == 0 {
+		return nil
+	}
+	return s.reader.scan(box, buf, yield)
+}
+
+// RowCuts returns at most parts-1 ascending rows that cut the matrix into bands
+// of about equal entries. Each is the first row of a band.
+func (s *Sparse[T]) RowCuts(parts int64) []int64 {
+	count := int64(len(s.fences))
+	parts = min(parts, count)
+	var cuts []int64
+	for part, last := int64(1), int64(-1); part < parts; part++ {
+		last = max(last, s.fences[0])
+		// If a long row takes up more than a band, the next one starts after it.
+		row := s.fences[part*count/parts]
+		if row == last && row < s.fences[count-1] {
+			row++
+		}
+		if row > last {
+			cuts, last = append(cuts, row), row
+		}
+	}
+	return cuts
+}
+
+// Close frees the matrix's scratch. It does not close the source.
+func (s *Sparse[T]) Close() error { return s.reader.close() }
