@@ -1,6 +1,7 @@
 package mtx
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -67,6 +68,16 @@ func (a *array) check(listed int64) error {
 	return a.miscount("values", a.declared(), listed)
 }
 
+// checkCount is check for lines that were counted but not parsed. If their count
+// is wrong, a bad line is the likelier cause, such as one with several values.
+func (a *array) checkCount(ctx context.Context, counted int64) error {
+	miscount := a.check(counted)
+	if miscount == nil {
+		return nil
+	}
+	return cmp.Or(a.read(ctx, a.body.Span(), maxArrayLine, func([]float64) error { return nil }), miscount)
+}
+
 // Splits counts the values in each split, since their place follows from that.
 func (a *array) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
 	splits := a.body.Splits(size)
@@ -74,11 +85,11 @@ func (a *array) Splits(ctx context.Context, size int64) ([]partition.Split, erro
 		return splits, nil
 	}
 	counts := make([]int64, len(splits))
-	group, ctx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxCounters))
 	for i, split := range splits {
 		group.Go(func() (err error) {
-			counts[i], err = a.count(ctx, split.Span)
+			counts[i], err = a.count(groupCtx, split.Span)
 			return err
 		})
 	}
@@ -89,7 +100,7 @@ func (a *array) Splits(ctx context.Context, size int64) ([]partition.Split, erro
 	for i, count := range counts {
 		splits[i].First, total = total, total+count
 	}
-	if _, err := a.listed.get(func() (int64, error) { return total, a.check(total) }); err != nil {
+	if _, err := a.listed.get(func() (int64, error) { return total, a.checkCount(ctx, total) }); err != nil {
 		return nil, err
 	}
 	return splits, nil
@@ -113,7 +124,7 @@ func (a *array) countAll(ctx context.Context) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		return total, a.check(total)
+		return total, a.checkCount(ctx, total)
 	})
 }
 
@@ -124,26 +135,32 @@ func (a *array) Scan(ctx context.Context, split partition.Split, maxLine int64, 
 			return tally, err
 		}
 	}
-	lines := a.body.Lines(ctx, split.Span, min(maxLine, maxArrayLine))
+	err = a.read(ctx, split.Span, min(maxLine, maxArrayLine), func(values []float64) error {
+		at := split.First + tally.Records
+		tally = formats.Tally{Records: tally.Records + int64(len(values)), Rows: a.rows, Cols: a.cols}
+		// Values past the end have no place. Finish reports how many there are.
+		values = values[:max(0, min(int64(len(values)), total-at))]
+		if a.symmetry == general {
+			return a.yieldColumns(at, values, yield)
+		}
+		return a.yieldTriangle(at, values, total == triangular(a.rows), yield)
+	})
+	return tally, err
+}
+
+// read yields the values on the lines that start in span, in runs.
+func (a *array) read(ctx context.Context, span blocks.Range, maxLine int64, yield func([]float64) error) error {
+	lines := a.body.Lines(ctx, span, maxLine)
 	defer lines.Close()
 	values := runs.Get().(*run)
 	defer runs.Put(values)
 	for {
 		n, err := fill(values[:], lines)
 		if err != nil || n == 0 {
-			return tally, err
+			return err
 		}
-		at := split.First + tally.Records
-		tally = formats.Tally{Records: tally.Records + int64(n), Rows: a.rows, Cols: a.cols}
-		// Values past the end have no place. Finish reports how many there are.
-		placed := values[:max(0, min(int64(n), total-at))]
-		if a.symmetry == general {
-			err = a.yieldColumns(at, placed, yield)
-		} else {
-			err = a.yieldTriangle(at, placed, total == triangular(a.rows), yield)
-		}
-		if err != nil {
-			return tally, err
+		if err := yield(values[:n]); err != nil {
+			return err
 		}
 	}
 }

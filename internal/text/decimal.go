@@ -52,8 +52,12 @@ var (
 	signBit     = [256]uint8{'-': 1}
 )
 
-// maxDigits is how many digits always fit in a uint64.
-const maxDigits = 19
+const (
+	// maxDigits is how many digits always fit in a uint64.
+	maxDigits = 19
+	// log2Of10 has 16 bits after the point.
+	log2Of10 = 217706
+)
 
 // moreDigits appends to n the run of digits at c. It wraps on overflow.
 func (c cursor) moreDigits(n uint64) (uint64, cursor) {
@@ -138,7 +142,6 @@ func (c cursor) decimal() (v float64, end cursor, ok bool) {
 	product, _ := bits.Mul64(mantissa<<(zeros&63), powersOfTen[power-minPower])
 	top := product >> 63
 	half := uint64(1<<9) << top
-	const log2Of10 = 217706 // Times 2^16.
 	exponent := uint64(power*log2Of10>>16-zeros+63+1022) + top
 	if (product+1-half)&(2*half-1) <= 1 || exponent >= 2046 {
 		return 0, c, false

@@ -251,9 +251,11 @@ func (l *Lines) gatherLong() error {
 			// Only pages that are written take memory, and doubling would need more.
 			room = int(l.maxLine) + len("\r\n") + padding
 		}
-		line = append(l.long.Grow(room)[:len(line)], piece...)
+		line = l.long.Grow(room)[:length]
+		copy(line[length-len(piece):], piece)
 	}
-	l.ready = line
+	// An LF left by an earlier line must not seem to follow a final CR.
+	l.ready = append(line, 0)[:len(line)]
 	return nil
 }
 

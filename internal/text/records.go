@@ -47,7 +47,7 @@ func (l *Lines) Cells(dst []blocks.Cell[float64], shape *CellShape) int {
 		cell := &dst[n]
 		cell.Row, cell.Col, cell.Val = int64(row-1), int64(col-1), 1
 
-		ok := true
+		var ok bool
 		if !shape.Pattern {
 			if !isBlank(c.byte()) {
 				break
