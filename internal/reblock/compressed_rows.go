@@ -10,9 +10,9 @@ import (
 // compressedRows reads the lines of a surveyed source in place, as rows.
 type compressedRows[T blocks.Float] struct{ *compressed }
 
-func (c compressedRows[T]) close() error { return nil }
+func (c compressedRows[T]) Close() error { return nil }
 
-func (c compressedRows[T]) scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error {
+func (c compressedRows[T]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error {
 	emit := func(row int64, pointers []int64) error {
 		page, err := c.readPage(row, pointers, buf)
 		if err != nil {

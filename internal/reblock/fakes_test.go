@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -218,7 +219,7 @@ func requireBox[T blocks.Float](t *testing.T, s *Sparse[T], box blocks.Box, buf 
 		return nil
 	}))
 	for i := range min(len(want), len(got)) {
-		if w, g := want[i], got[i]; w != g && (byKey(w, g) != 0 || w.Val == w.Val || g.Val == g.Val) { //nolint:gocritic,staticcheck // NaN is not itself.
+		if w, g := want[i], got[i]; w != g && (byKey(w, g) != 0 || !math.IsNaN(float64(w.Val)) || !math.IsNaN(float64(g.Val))) {
 			require.Equal(t, w, g, "entry %d of %v", i, box)
 		}
 	}

@@ -62,7 +62,7 @@ func (p *pages[T, I]) seek(row, col int64, chunk []record[I]) (int64, error) {
 	return from + int64(sort.Search(len(chunk), func(i int) bool { return reached(int64(chunk[i].row), int64(chunk[i].col)) })), err
 }
 
-func (p *pages[T, I]) scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error {
+func (p *pages[T, I]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error {
 	chunk := takeRecords[I](&buf.records, int(min(p.chain.len, chunkRecords)))
 	at, err := p.seek(box.Rows.From, box.Cols.From, chunk)
 	if err != nil {
@@ -116,4 +116,4 @@ func keepColumns[I index](records []record[I], cols blocks.Range) []record[I] {
 	return records[:n]
 }
 
-func (p *pages[T, I]) close() error { return p.store.close() }
+func (p *pages[T, I]) Close() error { return p.store.close() }

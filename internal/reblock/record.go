@@ -39,7 +39,9 @@ func (b bounds) union(o bounds) bounds {
 	return bounds{min(b.minRow, o.minRow), max(b.maxRow, o.maxRow), min(b.minCol, o.minCol), max(b.maxCol, o.maxCol)}
 }
 
-// boundsOf returns the bounds of at least one record.
+// boundsOf returns the bounds of at least one record. Inlined, it compiles to branches.
+//
+//go:noinline
 func boundsOf[I index](records []record[I]) bounds {
 	minRow, maxRow, minCol, maxCol := ^I(0), I(0), ^I(0), I(0)
 	for i := range records {

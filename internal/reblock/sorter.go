@@ -54,7 +54,7 @@ func sortAs[T blocks.Float, I index](ctx context.Context, source formats.Scanner
 		err = p.readFences(ctx, lim.threads)
 	}
 	if err != nil {
-		return nil, formats.Info{}, cmp.Or(err, p.close())
+		return nil, formats.Info{}, cmp.Or(err, p.Close())
 	}
 	if p.cols = info.Cols; transpose {
 		p.cols = info.Rows

@@ -18,9 +18,9 @@ type Sparse[T blocks.Float] struct {
 }
 
 type sparseReader[T blocks.Float] interface {
-	// scan is Sparse.Scan for a box and a matrix that are not empty.
-	scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error
-	close() error
+	// Scan is Sparse.Scan for a box and a matrix that are not empty.
+	Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error
+	Close() error
 }
 
 // fenceStride returns the entries from one fence to the next.
@@ -69,7 +69,7 @@ func (s *Sparse[T]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Spar
 	if s.entries == 0 || box.Rows.Len() == 0 || box.Cols.Len() == 0 {
 		return nil
 	}
-	return s.reader.scan(box, buf, yield)
+	return s.reader.Scan(box, buf, yield)
 }
 
 // RowCuts returns at most parts-1 ascending rows that cut the matrix into bands
@@ -93,4 +93,4 @@ func (s *Sparse[T]) RowCuts(parts int64) []int64 {
 }
 
 // Close frees the matrix's scratch. It does not close the source.
-func (s *Sparse[T]) Close() error { return s.reader.close() }
+func (s *Sparse[T]) Close() error { return s.reader.Close() }
