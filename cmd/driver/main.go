@@ -1,0 +1,105 @@
+// Command driver multiplies matrices in files, and inspects, converts and
+// generates them. It owns only flags and printing: the work is package mapmm's.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mapmm/mapmm/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(newRoot())) }
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	s := &settings{}
+	root := &cobra.Command{
+		Use: "driver",
+		Long: `Multiply matrices of any size, file to file, inside a memory cap and with the
+same bits on every run.
+
+An operand is a .npy, .npz, .mtx or .ijv file, with any options as a query:
+'x.ijv?rows=10&cols=5'. An output's extension picks its format.
+
+Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.
+The exit status is 0 if done, 1 if failed, 2 for wrong usage, 130 if interrupted.`,
+		Example: `  driver generate 2000x500 -o X.npy
+  driver multiply X.npy X.npy --transpose-a -o gram.npy
+  driver inspect gram.npy`,
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if s.version {
+				return s.printVersion()
+			}
+			return noSuchCommand(cmd, args)
+		},
+	}
+	s.addCommonFlags(root)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// A misspelt command is why its flags are unknown.
+		if args := cmd.Flags().Args(); cmd == root && len(args) > 0 {
+			return noSuchCommand(root, args)
+		}
+		return cli.FlagError(cmd, err)
+	})
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.AddCommand(newMultiply(s), newExplain(s), newRun(s), newInspect(s), newConvert(s), newGenerate(s), newCompletion(s))
+	return root
+}
+
+func noSuchCommand(root *cobra.Command, args []string) error {
+	var names []string
+	for _, cmd := range root.Commands() {
+		if cmd.IsAvailableCommand() {
+			names = append(names, cmd.Name())
+		}
+	}
+	advice := fmt.Sprintf("use %s, or see 'driver --help'", english.WordSeries(names, "or"))
+	if len(args) == 0 {
+		return cli.Usagef("no command was given; %s", advice)
+	}
+	if near := root.SuggestionsFor(args[0]); len(near) == 1 {
+		advice = fmt.Sprintf("did you mean %s?", near[0])
+	}
+	return cli.Usagef("%q is not a command; %s", args[0], advice)
+}
+
+// action returns the RunE of a command, which settles the settings and checks
+// the number of arguments against the command's usage line before it calls run.
+func (s *settings) action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if s.version {
+			return s.printVersion()
+		}
+		wanted, open := strings.Fields(cmd.Use)[1:], strings.HasSuffix(cmd.Use, "...")
+		if len(args) < len(wanted) && (!open || len(args) == 0) {
+			return cli.Usagef("missing %s in '%s'; see '%s --help'", english.WordSeries(wanted[len(args):], "and"), cmd.UseLine(), cmd.CommandPath())
+		}
+		if len(args) > len(wanted) && !open {
+			advice := fmt.Sprintf("see '%s --help'", cmd.CommandPath())
+			if cmd.Flags().Lookup("output") != nil && !cmd.Flags().Changed("output") {
+				advice = "an output goes after -o"
+			}
+			return cli.Usagef("%q is one argument too many for '%s'; %s", args[len(wanted)], cmd.UseLine(), advice)
+		}
+		if err := s.settle(cmd); err != nil {
+			return err
+		}
+		return run(cmd, args)
+	}
+}
+
+func (s *settings) printVersion() error {
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	if s.json {
+		return cli.PrintJSON(map[string]string{"version": cli.Version(), "go": runtime.Version(), "platform": platform})
+	}
+	return cli.Print(fmt.Sprintf("mapmm driver %s (%s, %s)\n", cli.Version(), runtime.Version(), platform))
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mapmm/mapmm/mapmm"
+)
+
+func newMultiply(s *settings) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "multiply A B",
+		Short: "Multiply two matrices",
+		Long: `Multiply A by B. Sparse × sparse is sparse, and any other product is dense.
+
+The output appears whole or not at all, and an earlier one survives a failure.
+Of the flags, only the transposes, --dtype and --block-size affect its values.`,
+		Example: `  driver multiply X.npy W.npy -o Y.npy --memory 256MiB
+  driver multiply graph.mtx.gz graph.mtx.gz --transpose-a -o gram.npz
+  driver multiply 'cells.ijv?rows=100&cols=50' v.npy`,
+		ValidArgsFunction: completeOperands(2),
+		RunE:              s.action(func(cmd *cobra.Command, args []string) error { return s.multiply(cmd, args[0], args[1]) }),
+	}
+	s.addProductFlags(cmd)
+	return cmd
+}
+
+type workerJSON struct {
+	Name          string `json:"name"`
+	Tasks         int64  `json:"tasks"`
+	BytesReceived int64  `json:"bytes_received"`
+}
+
+type productJSON struct {
+	planJSON
+	A               matrixJSON   `json:"a"`
+	B               matrixJSON   `json:"b"`
+	Kernel          string       `json:"kernel"`
+	Retries         int64        `json:"retries"`
+	DriverBytesSent int64        `json:"driver_bytes_sent"`
+	SpilledBytes    int64        `json:"spilled_bytes"`
+	Workers         []workerJSON `json:"workers"`
+	resultJSON
+}
+
+func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
+	began := time.Now()
+	out, err := newResult(s.output)
+	if err != nil {
+		return err
+	}
+	return s.withOperands(cmd, opener{}, nameA, nameB, func(a, b mapmm.Operand) error {
+		done, err := watched(s, func(opts mapmm.Options) (mapmm.Summary, error) { return mapmm.Multiply(cmd.Context(), a, b, out, opts) })
+		if err != nil {
+			return err
+		}
+		seconds := time.Since(began).Seconds()
+		object := productJSON{
+			planJSON: newPlanJSON(done.Plan), A: newMatrixJSON(done.A), B: newMatrixJSON(done.B),
+			Kernel: done.Kernel, Retries: done.Retries, DriverBytesSent: done.DriverBytesSent, SpilledBytes: done.SpilledBytes,
+			Workers: []workerJSON{}, resultJSON: resultJSON{out.name, out.values(), seconds},
+		}
+		for _, worker := range done.Workers {
+			object.Workers = append(object.Workers, workerJSON(worker))
+		}
+		return s.report(out, object, s.productSummary(done, out.summaryRow(seconds)))
+	})
+}
+
+func (s *settings) productSummary(done mapmm.Summary, made []string) [][]string {
+	rows := [][]string{{"A", operandText(done.A)}, {"B", operandText(done.B)}}
+	if s.verbose {
+		rows = append(rows, planRows(done.Plan)...)
+	}
+	made[1] += fmt.Sprintf(" on %s (%s)", english.Plural(done.Plan.Threads, "thread", ""), done.Kernel)
+	if done.SpilledBytes > 0 {
+		made[1] += fmt.Sprintf(", with %s spilled to scratch", humanize.IBytes(uint64(done.SpilledBytes)))
+	}
+	return append(rows, made)
+}

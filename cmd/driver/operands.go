@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/all"
+	"github.com/mapmm/mapmm/internal/cli"
+	"github.com/mapmm/mapmm/internal/generate"
+	"github.com/mapmm/mapmm/mapmm"
+)
+
+const shapePrefix = "shape:"
+
+// opener opens files and, if shapes is set, operands such as "shape:5000x10".
+type opener struct{ shapes bool }
+
+func (o opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
+	text, isShape := strings.CutPrefix(descriptor, shapePrefix)
+	if _, err := os.Lstat(descriptor); err == nil || !isShape {
+		return all.Opener{}.Open(ctx, descriptor)
+	}
+	if !o.shapes {
+		return nil, cli.Usagef("%s has no values, so only explain takes it; 'driver generate' makes a matrix of a shape", descriptor)
+	}
+	spec, err := parseShapeOperand(text)
+	if err != nil {
+		return nil, cli.Usagef("%s: %w", descriptor, err)
+	}
+	return spec.Outline(descriptor), nil
+}
+
+// parseShapeOperand reads "5000x10?density=0.01&dtype=float32".
+func parseShapeOperand(text string) (spec generate.Spec, err error) {
+	shape, query, _ := strings.Cut(text, "?")
+	spec = generate.Spec{Density: 1, Type: blocks.Float64}
+	if spec.Shape, err = generate.ParseShape(shape); err != nil {
+		return spec, err
+	}
+	options, err := url.ParseQuery(query)
+	if err == nil && options.Has("density") {
+		spec.Density, err = generate.ParseDensity(options.Get("density"))
+	}
+	if err == nil && options.Has("dtype") {
+		spec.Type, err = blocks.ParseType(options.Get("dtype"))
+	}
+	for name, values := range options {
+		if len(values) > 1 || (name != "density" && name != "dtype") {
+			return spec, errors.New("the options of a shape are density and dtype, each at most once")
+		}
+	}
+	return spec, err
+}
+
+// withOperands opens A and B, transposed as the flags say, for the length of a call to use.
+func (s *settings) withOperands(cmd *cobra.Command, from opener, nameA, nameB string, use func(a, b mapmm.Operand) error) error {
+	return withOperand(cmd, from, nameA, func(a mapmm.Operand) error {
+		return withOperand(cmd, from, nameB, func(b mapmm.Operand) error {
+			if s.transposeA {
+				a = a.T()
+			}
+			if s.transposeB {
+				b = b.T()
+			}
+			return s.adviseOnShapes(cmd, use(a, b))
+		})
+	})
+}
+
+func withOperand(cmd *cobra.Command, from opener, descriptor string, use func(mapmm.Operand) error) error {
+	operand, err := mapmm.Open(cmd.Context(), from, descriptor)
+	if err != nil {
+		return err
+	}
+	// It was only read, so nothing is lost if closing fails.
+	defer func() { _ = operand.Close() }()
+	return use(operand)
+}
+
+// adviseOnShapes words a shape mismatch in terms of the flags that would mend it.
+func (s *settings) adviseOnShapes(cmd *cobra.Command, err error) error {
+	mismatch, ok := errors.AsType[*mapmm.ShapeError](err)
+	if !ok {
+		return err
+	}
+	plain := mapmm.ShapeError{A: mismatch.A, B: mismatch.B}
+	var changes []string
+	for _, side := range []struct {
+		flag        string
+		given, turn bool
+		info        *formats.Info
+	}{
+		{"transpose-a", s.transposeA, mismatch.TransposeA, &plain.A},
+		{"transpose-b", s.transposeB, mismatch.TransposeB, &plain.B},
+	} {
+		if side.given && !side.info.Vector {
+			side.info.Name += " transposed"
+		}
+		switch {
+		case !side.turn:
+		case !side.given:
+			changes = append(changes, "add --"+side.flag)
+		default:
+			changes = append(changes, "drop "+origin(cmd, side.flag))
+		}
+	}
+	if changes == nil {
+		return fmt.Errorf("%w; no transpose would fit, so check the operands", &plain)
+	}
+	return fmt.Errorf("%w; %s", &plain, english.WordSeries(changes, "and"))
+}
+
+// completeOperands offers files for the first so many arguments.
+func completeOperands(count int) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) < count {
+			// Operands are known by their contents too, so no extension is left out.
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/all"
+	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/internal/cli"
+	"github.com/mapmm/mapmm/internal/saturate"
+)
+
+// maxPrinted is the most cells of a result that is printed.
+const maxPrinted = 10_000
+
+// result is the target of a command: the output file, or else memory to print from.
+type result struct {
+	name   string
+	file   formats.Target
+	header formats.Header
+	single mem.DenseResult[float32]
+	double mem.DenseResult[float64]
+}
+
+func newResult(output string) (r *result, err error) {
+	r = &result{name: output}
+	if output != "" {
+		r.file, err = all.Target(output)
+	}
+	return r, cli.Usage(err)
+}
+
+func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
+	r.header = h
+	switch {
+	case r.file != nil:
+		return r.file.Create(h, scratch)
+	case saturate.Mul(max(1, h.Rows), max(1, h.Cols)) > maxPrinted:
+		return nil, fmt.Errorf("the result is %s, and at most %d cells are printed; add -o FILE, such as -o result%s",
+			shapeText(h.Rows, h.Cols, h.Vector), maxPrinted, suitableExtension(h))
+	case h.Type == blocks.Float32:
+		return r.single.Create(h, scratch)
+	}
+	return r.double.Create(h, scratch)
+}
+
+func suitableExtension(h formats.Header) string {
+	if h.Sparse {
+		return ".npz"
+	}
+	return ".npy"
+}
+
+// values returns the cells of a result that is printed, and else nil. A vector is one column.
+func (r *result) values() [][]number {
+	switch {
+	case r.file != nil:
+		return nil
+	case r.header.Type == blocks.Float32:
+		return numbers(r.single.Cells, r.header.Vector)
+	}
+	return numbers(r.double.Cells, r.header.Vector)
+}
+
+// resultJSON says where a result went.
+type resultJSON struct {
+	Output  string     `json:"output,omitzero"`
+	Values  [][]number `json:"values,omitzero"`
+	Seconds float64    `json:"seconds"`
+}
+
+// summaryRow says what was made, and in how many seconds.
+func (r *result) summaryRow(seconds float64) []string {
+	h := r.header
+	text := fmt.Sprintf("%s, in %s", matrixText(formats.Info{Rows: h.Rows, Cols: h.Cols, Type: h.Type, Sparse: h.Sparse, Vector: h.Vector}), secondsText(seconds))
+	if r.file == nil {
+		return []string{"result", text}
+	}
+	return []string{"wrote", r.name + ": " + text}
+}
+
+// report ends a command that made a matrix. It prints either the object, or any
+// values and then the summary.
+func (s *settings) report(r *result, object any, summary [][]string) error {
+	if s.json {
+		return cli.PrintJSON(object)
+	}
+	if r.file == nil {
+		if err := cli.Print(grid(r.values())); err != nil {
+			return err
+		}
+	}
+	if !s.quiet {
+		fmt.Fprint(os.Stderr, table(summary))
+	}
+	return nil
+}
