@@ -121,12 +121,15 @@ func (c cursor) decimal() (v float64, end cursor, ok bool) {
 		c = c.skip(1)
 		negative := -int(signBit[c.byte()])
 		c = c.skip(uint(signLength[c.byte()]))
-		word := c.word()
-		count := countDigits(word)
-		if count-1 >= 4 {
+		// The count of digits here seldom varies, so a loop is predicted well.
+		first, exponent := c, 0
+		for ; c.byte()-'0' <= 9; c = c.skip(1) {
+			exponent = exponent*10 + int(c.byte()-'0')
+		}
+		if uint(c.since(first)-1) >= 4 {
 			return 0, c, false
 		}
-		c, power = c.skip(count), power+(int(firstDigits(word, count))^negative-negative)
+		power += exponent ^ negative - negative
 	}
 
 	if mantissa == 0 {
