@@ -104,7 +104,7 @@ func (l *layout) accountDense(taskInner int64) {
 		cells = saturate.Add(cells, saturate.Mul(l.Band, min(l.Slab, taskInner)))
 	}
 	piece := saturate.Mul(min(l.Depth, taskInner), l.packedWidth(l.Strip))
-	if !l.right.inMemory || l.method == DotMethod {
+	if !l.right.inMemory {
 		cells = saturate.Add(cells, piece)
 	}
 	if l.inner.Leaves() > 1 {

@@ -58,6 +58,9 @@ func (in *input[T]) factor(ref Reference, swapped bool) factor {
 	switch source := in.source.(type) {
 	case formats.CompressedSource:
 		f.reblocked = source.Compressed().ByColumn != (ref.Transposed != swapped)
+	case formats.DenseSource:
+		_, stride := source.Dense()
+		f.gaps = stride > oriented(in.info, in.info.ColMajor).Cols
 	case formats.Scanner:
 		f.reblocked = true
 	}

@@ -85,14 +85,7 @@ func (t *thread[T]) readRight(box blocks.Box, buf *memory.Buffer[T]) (blocks.Den
 	if t.Method == MixedMethod && t.right.view().ColMajor && box.Cols.Len() > 1 {
 		return t.readTurned(box, buf)
 	}
-	cells, err := t.right.dense.Read(box, buf)
-	if err == nil && t.Method == DotMethod && cells.Rows > 1 && cells.RowStride != 1 {
-		// Only a view of memory is strided, so buf is still unused.
-		vector := blocks.RowMajor(cells.Rows, 1, buf.Take(cells.Rows))
-		vector.CopyFrom(cells)
-		return vector, nil
-	}
-	return cells, err
+	return t.right.dense.Read(box, buf)
 }
 
 // readTurned reads a box of a column-major operand as rows, a cacheful at a time.

@@ -52,7 +52,12 @@ type factor struct {
 	inMemory  bool
 	// reblocked says that it passes through scratch.
 	reblocked bool
+	// gaps says that stored rows or columns do not follow each other directly.
+	gaps bool
 }
+
+// hasAdjacentRows reports whether the cells of each row follow each other.
+func (f factor) hasAdjacentRows() bool { return !f.ColMajor || (f.Rows == 1 && !f.gaps) }
 
 func (f factor) t() factor {
 	f.Info = transposeInfo(f.Info)
@@ -118,7 +123,7 @@ func (p *Plan) chooseOrder() {
 		if p.Method, p.LeafSize = MixedMethod, p.BlockSize*p.BlockSize; left.Rows > p.LeafSize {
 			p.LeafSize = blocks.MaxDimension
 		}
-	case right.Cols == 1 && p.Inner >= dotFrom && (!left.ColMajor || left.Rows == 1):
+	case right.Cols == 1 && p.Inner >= dotFrom && left.hasAdjacentRows() && right.t().hasAdjacentRows():
 		p.Method = DotMethod
 	}
 }

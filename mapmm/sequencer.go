@@ -21,6 +21,8 @@ type sequencer struct {
 	queues    map[int64]*partQueue
 	queued    int64
 	appending bool
+	// failed is the sink's error. Nothing may follow a part that was lost.
+	failed error
 }
 
 type partQueue struct {
@@ -60,7 +62,7 @@ func (s *sequencer) put(ctx context.Context, producer int64, encode func(*format
 
 // awaitRoom never holds up the head while nobody appends, so there is always progress.
 func (s *sequencer) awaitRoom(ctx context.Context, producer int64) error {
-	full := func() bool { return s.queued >= s.budget && (producer != s.head || s.appending) }
+	full := func() bool { return s.failed == nil && s.queued >= s.budget && (producer != s.head || s.appending) }
 	if !full() {
 		return nil
 	}
@@ -93,11 +95,11 @@ func (s *sequencer) queue(producer int64) *partQueue {
 
 // appendReady appends what is next in order, unless another thread is at it.
 func (s *sequencer) appendReady() error {
-	if s.appending {
-		return nil
+	if s.appending || s.failed != nil {
+		return s.failed
 	}
 	s.appending = true
-	for q := s.queues[s.head]; q != nil && (len(q.parts) > 0 || q.done); q = s.queues[s.head] {
+	for q := s.queues[s.head]; s.failed == nil && q != nil && (len(q.parts) > 0 || q.done); q = s.queues[s.head] {
 		if len(q.parts) == 0 {
 			delete(s.queues, s.head)
 			s.head++
@@ -108,15 +110,12 @@ func (s *sequencer) appendReady() error {
 		s.mu.Unlock()
 		err := s.sink.Append(part)
 		s.mu.Lock()
-		if err != nil {
-			// appending stays set: nothing may follow a part that was lost.
-			return err
-		}
+		s.failed = err
 		s.queued -= partBytes(part)
 		s.spare.put(part)
 		s.changed.Broadcast()
 	}
 	s.appending = false
 	s.changed.Broadcast()
-	return nil
+	return s.failed
 }
