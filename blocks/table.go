@@ -51,7 +51,8 @@ func TableWidth(entries, cols int64) int64 { return min(cols, saturate.Mul(entri
 // Reset empties the table and makes room for so many entries in a matrix of so many rows.
 func (t *Table[T]) Reset(entries int, rows int64) {
 	listed := int(min(int64(entries), rows))
-	t.row, t.ptr = t.rowBuf.Take(listed)[:0], append(t.ptrBuf.Take(listed + 1)[:0], 0)
+	t.row, t.ptr = t.rowBuf.Take(listed)[:0], t.ptrBuf.Take(listed + 1)[:1]
+	t.ptr[0] = 0
 	t.entryCol, t.val = t.entryColBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
 }
 

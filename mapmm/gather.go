@@ -79,7 +79,8 @@ func (t *thread[T]) loadBatch(rows blocks.Range) (_ blocks.Sparse[T], next int64
 // multiplyBatch halves the batch until the right rows that it needs fit.
 func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], emit func(*blocks.Sparse[T]) error) error {
 	g, listed := &t.gather, len(batch.Row)
-	wanted := append(g.wantedBuf.Take(int(t.Steps.GatherEntries))[:0], batch.Col[batch.Ptr[0]:batch.Ptr[listed]]...)
+	wanted := g.wantedBuf.Take(int(t.Steps.GatherEntries))[:batch.Len()]
+	copy(wanted, batch.Col[batch.Ptr[0]:])
 	slices.Sort(wanted)
 	wanted = slices.Compact(wanted)
 

@@ -4,28 +4,55 @@ package parallel
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 )
 
-// For calls do for 0, 1, ..., n-1 on up to threads goroutines, the caller's
-// among them, starting the calls in order. The first error cancels the context
-// of the others and is returned. No two concurrent calls have the same thread.
-func For(ctx context.Context, threads int, n int64, do func(ctx context.Context, thread int, i int64) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var next atomic.Int64
+// For runs tasks 0 to count-1, starting them in order, on at most the given
+// number of threads, the caller's among them. A failure cancels the later tasks
+// only, so the error returned is always that of the first task that fails.
+func For[N int | int64](ctx context.Context, threads int, count N, task func(ctx context.Context, thread int, i N) error) error {
+	threads = int(min(N(threads), count))
+	type running struct {
+		task   N
+		cancel context.CancelFunc
+	}
+	var (
+		mu      sync.Mutex
+		next    N
+		end     = count
+		failure error
+		current = make([]running, threads)
+	)
 	work := func(thread int) {
-		for i := next.Add(1) - 1; i < n && ctx.Err() == nil; i = next.Add(1) - 1 {
-			if err := do(ctx, thread, i); err != nil {
-				cancel(err)
+		// A thread that is cancelled has no task left to start.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		mu.Lock()
+		for next < end && ctx.Err() == nil {
+			i := next
+			next++
+			current[thread] = running{i, cancel}
+			mu.Unlock()
+			err := task(ctx, thread, i)
+			mu.Lock()
+			if err != nil && i < end {
+				end, failure = i, err
+				for _, other := range current {
+					if other.task > i {
+						other.cancel()
+					}
+				}
 			}
 		}
+		mu.Unlock()
 	}
-	var others sync.WaitGroup
-	for thread := 1; int64(thread) < min(int64(threads), n); thread++ {
-		others.Go(func() { work(thread) })
+	var group sync.WaitGroup
+	for thread := 1; thread < threads; thread++ {
+		group.Go(func() { work(thread) })
 	}
 	work(0)
-	others.Wait()
-	return context.Cause(ctx)
+	group.Wait()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return failure
 }

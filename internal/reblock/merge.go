@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/parallel"
 )
 
 // readRecords is the least that a read from scratch should fetch, on average.
@@ -48,7 +49,7 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 	for i := range placed {
 		placed[i] = make(chan struct{})
 	}
-	return inParallel(ctx, s.threads, len(ranges), func(ctx context.Context, thread, i int) error {
+	return parallel.For(ctx, s.threads, len(ranges), func(ctx context.Context, thread, i int) error {
 		w, n := &s.workers[thread], int(ranges[i].len)
 		records := w.first.take(n)
 		if err := l.gather(ranges[i], records); err != nil {
@@ -86,7 +87,7 @@ func (s *sorter[I]) descend(ctx context.Context, parent *level[I], bucket keyRan
 	defer func() { err = cmp.Or(err, child.close()) }()
 	input, all := parent.chain(bucket), blocks.Range{To: bucket.len}
 	step := min(max(all.Count(int64(s.threads)), int64(s.batch)), int64(s.capacity))
-	err = inParallel(ctx, s.threads, int(all.Count(step)), func(_ context.Context, thread, i int) error {
+	err = parallel.For(ctx, s.threads, int(all.Count(step)), func(_ context.Context, thread, i int) error {
 		w, part := &s.workers[thread], all.Step(step, int64(i))
 		w.staged = w.first.take(int(part.Len()))
 		if err := input.read(part.From, w.staged); err != nil {

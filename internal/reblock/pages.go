@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/parallel"
 )
 
 const (
@@ -29,7 +30,7 @@ func (p *pages[T, I]) readFences(ctx context.Context, threads int) error {
 	p.stride = fenceStride(p.chain.len)
 	fences := blocks.Range{To: blocks.Range{To: p.chain.len}.Count(p.stride)}
 	p.fenceRows, p.fenceCols = make([]int64, fences.To), make([]int64, fences.To)
-	return inParallel(ctx, threads, int(fences.Count(perTask)), func(_ context.Context, _, task int) error {
+	return parallel.For(ctx, threads, int(fences.Count(perTask)), func(_ context.Context, _, task int) error {
 		one, part := make([]record[I], 1), fences.Step(perTask, int64(task))
 		for i := part.From; i < part.To; i++ {
 			if err := p.chain.read(i*p.stride, one); err != nil {

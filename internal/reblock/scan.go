@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/partition"
 )
 
@@ -30,7 +31,7 @@ func newScan(ctx context.Context, source formats.Scanner, res Resources, threads
 // run gives each batch to take, calls end after each split, and returns the settled Info.
 func (s *scan) run(ctx context.Context, take func(thread, split int, batch formats.Batch) error, end func(thread, split int) error) (formats.Info, error) {
 	tallies := make([]formats.Tally, s.threads)
-	err := inParallel(ctx, s.threads, len(s.splits), func(ctx context.Context, thread, split int) error {
+	err := parallel.For(ctx, s.threads, len(s.splits), func(ctx context.Context, thread, split int) error {
 		// The source may wrap or reword what take returns, which is not about the source.
 		var stopped error
 		tally, err := s.source.Scan(ctx, s.splits[split], s.maxLine, func(batch formats.Batch) error {

@@ -89,13 +89,9 @@ func (l *lines[T]) writeRows(at int64, tile blocks.Dense[T]) error {
 
 // eachTile visits the parts of d on a grid.
 func eachTile[T blocks.Float](d blocks.Dense[T], height, width int64, visit func(blocks.Box, blocks.Dense[T]) error) error {
-	whole := blocks.Whole(int64(d.Rows), int64(d.Cols))
-	for rows := range whole.Rows.Steps(height) {
-		for cols := range whole.Cols.Steps(width) {
-			box := blocks.Box{Rows: rows, Cols: cols}
-			if err := visit(box, d.Slice(box)); err != nil {
-				return err
-			}
+	for box := range (blocks.Grid{Box: blocks.Whole(int64(d.Rows), int64(d.Cols)), TileRows: height, TileCols: width}).Tiles() {
+		if err := visit(box, d.Slice(box)); err != nil {
+			return err
 		}
 	}
 	return nil
