@@ -1,0 +1,64 @@
+// Bench times mapmm beside its peers, checks every timed result, and prints
+// tables in Markdown. From the project's root:
+//
+//	go run ./bench                                   # everything
+//	go run ./bench --quick                           # a tenth of the size, two rounds
+//	go run ./bench --run file/tall --peers openblas  # one workload against one peer
+//	go run ./bench --run ^file/ --data /var/tmp      # on a real disk
+//
+// It builds the driver, and installs the Python peers from conda-forge with
+// micromamba into the user's cache folder. A peer that cannot be had shows as
+// "not run". The exit status is 1 if any run failed or gave a wrong result.
+//
+// # Sections
+//
+//	file/NAME         the driver against NumPy and SciPy, from file to file
+//	odd/NAME          the same at a tenth of the size, on odd shapes drawn from the seed
+//	memory/float64/N  the library against np.matmul and gonum, on N × N squares
+//	memory/float32/N  the same in float32, for which gonum has no Mul
+//	memory/thin/NAME  the same on the thin dense workloads
+//	tiny/10           a 10 × 10 job through the command line
+//
+// # Method
+//
+// NumPy and SciPy write each workload's inputs just before it runs. The
+// contenders then take turns on the same cores, and each is given its best
+// round. A ratio is the peer's time over ours, so above 1 mapmm is faster. After
+// a peer's turn the suite waits until its BLAS threads have stopped spinning.
+// OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE are unset for peers.
+//
+// From file to file, ours is the whole process with default flags. A peer is a
+// call in a long-lived Python process, from opening the inputs to releasing them,
+// so its start-up is not counted. Both sides sync their output, and the earlier
+// output is removed before the clock starts. Each peer first searches for its
+// fastest variant: one call or chunks of a tuned size, read or mapped input,
+// written or mapped output, BLAS's threads or a thread pool; for sparse files,
+// coo or csr, in SciPy or sparse_dot_mkl. The JSON lists all that it tried.
+//
+// In memory, each side writes to a result that it allocated beforehand. Go's
+// matrices come from make, and NumPy's from its own allocator, which asks for huge
+// pages. A round is the mean of a batch of calls that lasts at least 30 ms.
+//
+// # Checks
+//
+// Python checks the output of every round, ours and the peers', with no code of
+// mapmm's. A float64 result is multiplied by random vectors, and a float32 one is
+// compared cell by cell with a product in float64. Both must lie within the
+// worst-case rounding bound of a sum in any order; python/check.py derives it.
+//
+// # Floors
+//
+// A floor is flops ÷ FMA peak + input bytes ÷ read rate + output bytes ÷ write
+// rate, each measured in the same run on all cores. The FMA peak is that of our
+// own kernel on blocks that stay in cache, so it is a little under the CPU's.
+// Reads are cached, into small buffers. Writes are synced, by plain calls or by
+// mapmm's own writer, whichever is faster. A floor is a model: it counts nothing
+// for parsing or for sparse indexing, and a run that overlaps the three can beat it.
+//
+// # Adding to the suite
+//
+// A contender is a name and a function that times and checks one round. A section
+// is a list of workloads, a function that enters contenders for one, and the
+// groups of peers that ratios are taken against. The tables are drawn from the
+// report alone, which is also the JSON.
+package main

@@ -1,0 +1,75 @@
+"""Random operands, in files that NumPy and SciPy write themselves."""
+
+import os
+import warnings
+
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+
+# Either of mmread's result types will do, and older versions cannot be told which.
+warnings.filterwarnings("ignore", message="(?s).*spmatrix")
+
+
+def make(workload, rng):
+    rows, inner, cols, dtype = (workload[key] for key in ("rows", "inner", "cols", "type"))
+    return _operand(workload["a"], (rows, inner), dtype, rng), _operand(workload["b"], (inner, cols), dtype, rng)
+
+
+def _operand(spec, shape, dtype, rng):
+    if spec["format"] == "npy":
+        return _values(shape, dtype, rng)
+    rows, cols = shape
+    weights = 1 + rng.pareto(1.5, rows) if spec.get("skewed") else np.ones(rows)
+    lengths = _row_lengths(min(spec["entries"], rows * cols // 2), weights, cols, rng)
+    pointers = np.concatenate(([0], np.cumsum(lengths)))
+    # Sorted draws from a narrowed range are distinct once each is moved right by its place in the row.
+    draws = rng.integers(0, np.repeat(cols - lengths + 1, lengths))
+    index = np.int32 if max(len(draws), rows, cols) < 2**31 else np.int64
+    values = _values(len(draws), dtype, rng)
+    matrix = sp.csr_matrix((values, draws.astype(index), pointers.astype(index)), shape)
+    matrix.sort_indices()
+    matrix.indices += (np.arange(len(draws)) - np.repeat(pointers[:-1], lengths)).astype(index)
+    return sp.csr_matrix((matrix.data, matrix.indices, matrix.indptr), shape)
+
+
+def _values(shape, dtype, rng):
+    values = rng.random(shape, dtype)
+    values -= 0.5
+    return values
+
+
+def _row_lengths(entries, weights, longest, rng):
+    lengths = np.zeros(len(weights), np.int64)
+    while left := entries - lengths.sum():
+        weights = weights * (lengths < longest)
+        lengths = np.minimum(lengths + rng.multinomial(left, weights / weights.sum()), longest)
+    return lengths
+
+
+def save(path, matrix, rng):
+    if path.endswith(".npy"):
+        np.save(path, matrix)
+    elif path.endswith(".npz"):
+        sp.save_npz(path, matrix, compressed=False)
+    else:
+        cells, order = matrix.tocoo(), rng.permutation(matrix.nnz)
+        shuffled = sp.coo_matrix((cells.data[order], (cells.row[order], cells.col[order])), cells.shape)
+        scipy.io.mmwrite(path, shuffled, precision=17, symmetry="general")
+
+
+def load(path):
+    if path.endswith(".npy"):
+        return np.load(path, mmap_mode="r")
+    return sp.load_npz(path) if path.endswith(".npz") else scipy.io.mmread(path)
+
+
+def sync(path):
+    with open(path, "rb+") as file:
+        os.fsync(file.fileno())
+
+
+def flops(a, b):
+    if sp.issparse(b):
+        return 2 * int(np.diff(b.indptr)[a.indices].sum(dtype=np.int64))
+    return 2 * int(a.nnz if sp.issparse(a) else a.size) * b.shape[1]

@@ -1,0 +1,107 @@
+"""A long-lived peer. It answers each line of JSON on stdin with one on stdout."""
+
+import json
+import os
+import sys
+import time
+import traceback
+
+import numpy as np
+
+import blas
+import check
+import dense
+import inputs
+import search
+import sparse
+
+
+class Peer:
+    """Each public method is a request. All but describe are about one case: a folder of inputs."""
+
+    def __init__(self):
+        self.release()
+
+    def describe(self):
+        return blas.describe()
+
+    def make(self, case, workload, seed):
+        """Writes the inputs, and the bounds that a right result lies within."""
+        rng = np.random.default_rng(seed)
+        a, b = inputs.make(workload, rng)
+        inputs.save(case["a"], a, rng)
+        inputs.save(case["b"], b, rng)
+        check.Bounds.of(a, b, rng).save(case["bounds"])
+        for name in "a", "b", "bounds":
+            inputs.sync(case[name])
+        blas.settle()
+        return inputs.flops(a, b)
+
+    def check(self, case):
+        """Checks the output file, whoever wrote it."""
+        self._verify(case, inputs.load(case["c"]))
+
+    def check_raw(self, case, dtype, shape):
+        """Checks an output file of bare row-major cells."""
+        self._verify(case, np.memmap(case["c"], dtype, "r").reshape(shape))
+
+    def tune(self, case):
+        """Finds the fastest way from file to file, and returns the seconds of each that it tried."""
+        trials = search.Trials(case)
+        (dense if case["a"].endswith(".npy") else sparse).explore(trials)
+        self.variant = trials.winner()
+        blas.settle()
+        return {"variant": str(self.variant), "tried": {str(v): s for v, s in trials.seconds.items()}}
+
+    def time_files(self, case):
+        seconds = search.time_variant(self.variant, case)
+        self.check(case)
+        return seconds
+
+    def load(self, case):
+        a, b = np.load(case["a"]), np.load(case["b"])
+        self.arrays = a, b, np.empty((a.shape[0], b.shape[1]), a.dtype)
+
+    def time_memory(self, case, least):
+        """Doubles a batch of calls until it lasts least seconds, and returns its seconds a call."""
+        (a, b, c), matmul, calls = self.arrays, np.matmul, 1
+        while True:
+            c.fill(np.nan)
+            start = time.perf_counter()
+            for _ in range(calls):
+                matmul(a, b, out=c)
+            seconds = time.perf_counter() - start
+            if seconds >= least:
+                self._verify(case, c)
+                return seconds / calls
+            calls *= 2
+
+    def release(self):
+        self.variant = self.arrays = self.bounds = None
+
+    def _verify(self, case, c):
+        self.bounds = self.bounds or check.Bounds.load(case["bounds"])
+        with blas.one_thread():
+            self.bounds.verify(c)
+        blas.settle()
+
+
+def main():
+    # Libraries that print must not reach the replies.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    peer = Peer()
+    for line in sys.stdin:
+        request = json.loads(line)
+        try:
+            reply = {"value": getattr(peer, request.pop("op"))(**request)}
+        except check.WrongResult as wrong:
+            reply = {"error": f"wrong result: {wrong}"}
+        except Exception as error:
+            traceback.print_exc()
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
