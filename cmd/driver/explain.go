@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/mapmm"
 	"github.com/mapmm/mapmm/partition"
@@ -42,14 +43,13 @@ func (s *settings) explain(cmd *cobra.Command, args []string) error {
 			return cli.PrintJSON(newPlanJSON(plan))
 		}
 		infoA, infoB := plan.Operands()
-		if s.transposeA && !infoA.Vector {
-			infoA.Name += " transposed"
-		}
-		if s.transposeB && !infoB.Vector {
-			infoB.Name += " transposed"
-		}
-		return cli.Print(table(append([][]string{{"A", operandText(infoA)}, {"B", operandText(infoB)}}, planRows(plan)...)))
+		rows := operandRows(asMultiplied(infoA, s.transposeA), asMultiplied(infoB, s.transposeB))
+		return cli.Print(table(append(rows, planRows(plan)...)))
 	})
+}
+
+func operandRows(a, b formats.Info) [][]string {
+	return [][]string{{"A", operandText(a)}, {"B", operandText(b)}}
 }
 
 // planRows gives each choice, with its reasons indented below it.

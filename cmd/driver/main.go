@@ -71,29 +71,39 @@ func noSuchCommand(root *cobra.Command, args []string) error {
 	return cli.Usagef("%q is not a command; %s", args[0], advice)
 }
 
-// action returns the RunE of a command, which settles the settings and checks
-// the number of arguments against the command's usage line before it calls run.
+// action returns the RunE of a command, which calls run once the command line is in order.
 func (s *settings) action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if s.version {
 			return s.printVersion()
 		}
-		wanted, open := strings.Fields(cmd.Use)[1:], strings.HasSuffix(cmd.Use, "...")
-		if len(args) < len(wanted) && (!open || len(args) == 0) {
-			return cli.Usagef("missing %s in '%s'; see '%s --help'", english.WordSeries(wanted[len(args):], "and"), cmd.UseLine(), cmd.CommandPath())
-		}
-		if len(args) > len(wanted) && !open {
-			advice := fmt.Sprintf("see '%s --help'", cmd.CommandPath())
-			if cmd.Flags().Lookup("output") != nil && !cmd.Flags().Changed("output") {
-				advice = "an output goes after -o"
-			}
-			return cli.Usagef("%q is one argument too many for '%s'; %s", args[len(wanted)], cmd.UseLine(), advice)
+		if err := checkCount(cmd, args); err != nil {
+			return err
 		}
 		if err := s.settle(cmd); err != nil {
 			return err
 		}
 		return run(cmd, args)
 	}
+}
+
+// checkCount holds the arguments to the command's usage line. One that ends in
+// "..." stands for any number.
+func checkCount(cmd *cobra.Command, args []string) error {
+	wanted, open := strings.Fields(cmd.Use)[1:], strings.HasSuffix(cmd.Use, "...")
+	if open {
+		wanted = wanted[:len(wanted)-1]
+	}
+	advice := fmt.Sprintf("see '%s --help'", cmd.CommandPath())
+	switch {
+	case len(args) < len(wanted):
+		return cli.Usagef("'driver %s' lacks %s; %s", cmd.Use, english.WordSeries(wanted[len(args):], "and"), advice)
+	case len(args) == len(wanted) || open:
+		return nil
+	case cmd.Flags().Lookup("output") != nil && !cmd.Flags().Changed("output"):
+		advice = "an output goes after -o"
+	}
+	return cli.Usagef("'driver %s' has no place for %q; %s", cmd.Use, args[len(wanted)], advice)
 }
 
 func (s *settings) printVersion() error {

@@ -72,7 +72,7 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 }
 
 func (s *settings) productSummary(done mapmm.Summary, made []string) [][]string {
-	rows := [][]string{{"A", operandText(done.A)}, {"B", operandText(done.B)}}
+	rows := operandRows(done.A, done.B)
 	if s.verbose {
 		rows = append(rows, planRows(done.Plan)...)
 	}

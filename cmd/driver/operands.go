@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,31 +93,39 @@ func (s *settings) adviseOnShapes(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	plain := mapmm.ShapeError{A: mismatch.A, B: mismatch.B}
+	turnA, turnB := mismatch.TransposeA, mismatch.TransposeB
+	// Where either would do, a flag that was given is the likelier mistake.
+	if s.transposeB && !s.transposeA && !mismatch.B.Vector && mismatch.A.Cols == mismatch.B.Cols {
+		turnA, turnB = false, true
+	}
 	var changes []string
-	for _, side := range []struct {
-		flag        string
-		given, turn bool
-		info        *formats.Info
-	}{
-		{"transpose-a", s.transposeA, mismatch.TransposeA, &plain.A},
-		{"transpose-b", s.transposeB, mismatch.TransposeB, &plain.B},
-	} {
-		if side.given && !side.info.Vector {
-			side.info.Name += " transposed"
-		}
-		switch {
-		case !side.turn:
-		case !side.given:
-			changes = append(changes, "add --"+side.flag)
-		default:
-			changes = append(changes, "drop "+origin(cmd, side.flag))
-		}
+	if turnA {
+		changes = append(changes, toggle(cmd, "transpose-a", s.transposeA))
 	}
-	if changes == nil {
-		return fmt.Errorf("%w; no transpose would fit, so check the operands", &plain)
+	if turnB {
+		changes = append(changes, toggle(cmd, "transpose-b", s.transposeB))
 	}
-	return fmt.Errorf("%w; %s", &plain, english.WordSeries(changes, "and"))
+	advice := cmp.Or(english.WordSeries(changes, "and"), "no transpose would fit, so check the operands")
+	return fmt.Errorf("%w; %s", &mapmm.ShapeError{A: asMultiplied(mismatch.A, s.transposeA), B: asMultiplied(mismatch.B, s.transposeB)}, advice)
+}
+
+// toggle says how to switch a flag that is on or off.
+func toggle(cmd *cobra.Command, flag string, on bool) string {
+	switch {
+	case !on:
+		return "add --" + flag
+	case cmd.Flags().Changed(flag):
+		return "drop --" + flag
+	}
+	return "unset " + cli.Variable(flag)
+}
+
+// asMultiplied puts in an operand's name why its shape is not its file's.
+func asMultiplied(info formats.Info, transposed bool) formats.Info {
+	if transposed && !info.Vector {
+		info.Name += " transposed"
+	}
+	return info
 }
 
 // completeOperands offers files for the first so many arguments.

@@ -143,10 +143,13 @@ func (s stage) title() string {
 	return strings.TrimSpace(string(s.Stage) + " " + cli.Printable(s.Name))
 }
 
-// status gives the share that is done, the rate and the time left.
+func (s stage) seconds() float64 { return s.updated.Sub(s.began).Seconds() }
+
+// status gives the share that is done, the rate and the time left. They are as of
+// the last report, so that they do not drift while long tasks are under way.
 func (s stage) status() string {
 	text := fmt.Sprintf("%d%%", int(100*s.Fraction))
-	seconds := time.Since(s.began).Seconds()
+	seconds := s.seconds()
 	if s.Fraction == 0 || s.Fraction == 1 || seconds == 0 {
 		return text
 	}
@@ -162,7 +165,7 @@ func (s stage) status() string {
 func (m *meter) timings() string {
 	var out strings.Builder
 	for _, s := range m.stages[1:] {
-		fmt.Fprintf(&out, "%s took %s\n", s.title(), secondsText(s.updated.Sub(s.began).Seconds()))
+		fmt.Fprintf(&out, "%s took %s\n", s.title(), secondsText(s.seconds()))
 	}
 	return out.String()
 }
