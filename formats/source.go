@@ -27,6 +27,9 @@ type Info struct {
 	// Sparse says that absent cells contribute nothing to a product, even
 	// opposite a NaN.
 	Sparse bool
+	// Indexed says that the file gives each entry's row. The parts of such a
+	// matrix are added together, and those of any other are stacked.
+	Indexed bool
 	// Vector says that the matrix is one-dimensional. It is given as Rows × 1.
 	Vector bool
 	// ColMajor says that a dense matrix is stored column by column.
@@ -66,7 +69,9 @@ type Compressed struct {
 	Pointers, Indices, Values Array
 }
 
-// Scanner is a matrix that has to be decoded, split by split.
+// Scanner is a matrix that has to be decoded, split by split. Splits and tallies
+// travel: any process that has opened the same files can scan a split, without
+// calling Splits itself.
 type Scanner interface {
 	Source
 	// Splits cuts the input, in file order, into splits of about size bytes.

@@ -4,18 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/storage"
 )
 
 // parse takes "path?name=value&name=value" apart. A file that exists under the
 // whole descriptor wins, and so does a name whose "?" no option follows.
-func parse(descriptor string) (path string, opts formats.Options, err error) {
+func parse(files storage.FS, descriptor string) (path string, opts formats.Options, err error) {
 	path, opts = descriptor, formats.Options{}
 	mark := strings.LastIndexByte(descriptor, '?')
-	if _, err := os.Lstat(descriptor); err != nil && mark >= 0 && strings.Contains(descriptor[mark:], "=") {
+	if !storage.Exists(files, descriptor) && mark >= 0 && strings.Contains(descriptor[mark:], "=") {
 		path = descriptor[:mark]
 		// url.ParseQuery would refuse ";" and turn "+" into a space.
 		for option := range strings.FieldsFuncSeq(descriptor[mark+1:], func(r rune) bool { return r == '&' }) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,22 +14,26 @@ import (
 )
 
 // Opener opens files of every format.
-type Opener struct{}
+type Opener struct {
+	// Files is where they are found. The default is the local file system.
+	Files storage.FS
+}
 
 // Open implements formats.Opener. The format comes from format=, else from a
 // .mtd file beside the data, else from its magic or banner, else from its extension.
-func (Opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
+func (o Opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	path, opts, err := parse(descriptor)
+	files := cmp.Or(o.Files, storage.Local)
+	path, opts, err := parse(files, descriptor)
 	if err != nil {
 		return nil, err
 	}
-	if kind := otherThanFile(path); kind != "" {
+	if kind := otherThanFile(files, path); kind != "" {
 		return nil, unread(path, "it is "+kind+", and not one local file")
 	}
-	in, err := storage.Open(path)
+	in, err := storage.OpenIn(files, path)
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +46,8 @@ func (Opener) Open(ctx context.Context, descriptor string) (formats.Source, erro
 }
 
 // otherThanFile names what path stands for, unless that is a file or nothing.
-func otherThanFile(path string) string {
-	info, err := os.Stat(path)
+func otherThanFile(files storage.FS, path string) string {
+	info, err := files.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
 		return "a folder"
@@ -67,7 +70,7 @@ func unread(path, why string) error {
 
 func open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	// Even under format=, the metadata may say that the file is incomplete.
-	meta, err := mtd.Read(in.Name())
+	meta, err := mtd.Read(in.FS(), in.Name())
 	if err != nil {
 		return nil, err
 	}

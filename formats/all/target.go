@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 )
 
 // Target returns the output that a descriptor names. Its format comes from
 // format=, or else from its extension. Nothing is written yet.
 func Target(descriptor string) (formats.Target, error) {
-	path, opts, err := parse(descriptor)
+	path, opts, err := parse(storage.Local, descriptor)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	s := &source{Input: in, file: file, hint: formats.Unknown, info: formats.Info{
 		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: formats.Unknown,
-		Type: blocks.Float64, Sparse: true, Notes: append(file.Notes(), "1-based"),
+		Type: blocks.Float64, Sparse: true, Indexed: true, Notes: append(file.Notes(), "1-based"),
 	}}
 	if err := s.declare(opts); err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 
 // declare settles what is known of the shape before the scan.
 func (s *source) declare(opts formats.Options) error {
-	meta, err := mtd.Read(s.Name())
+	meta, err := mtd.Read(s.FS(), s.Name())
 	if err != nil {
 		return err
 	}
@@ -131,8 +131,12 @@ func (s *source) Finish(total formats.Tally) (formats.Info, error) {
 	if info.InferredCols {
 		info.Cols = total.Cols
 	}
-	// SystemDS itself miscounts, so this is no error; but the file may be cut off.
+	// SystemDS itself miscounts, so that alone is no error; but it ends every line.
 	if total.Records < s.hint {
+		if s.file.Unended() {
+			return info, fmt.Errorf("%s looks truncated: it stops in the middle of a line, after %d of the %d entries that its metadata counts; if it is whole, end it with a newline",
+				info.Name, total.Records, s.hint)
+		}
 		info.Notes = append(slices.Clip(info.Notes), fmt.Sprintf("%d entries where .mtd counts %d", total.Records, s.hint))
 	}
 	info.Entries = total.Records

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -47,15 +46,15 @@ type Metadata struct {
 }
 
 // Read returns the metadata that lies beside the data at path, or nil if none does.
-func Read(path string) (*Metadata, error) {
-	if !exists(path + storage.MetadataSuffix) {
+func Read(files storage.FS, path string) (*Metadata, error) {
+	if !storage.Exists(files, path + storage.MetadataSuffix) {
 		// gzip renames the data and leaves the metadata as it was.
 		path = text.TrimCompression(path)
-		if exists(path) || !exists(path+storage.MetadataSuffix) {
+		if storage.Exists(files, path) || !storage.Exists(files, path+storage.MetadataSuffix) {
 			return nil, nil
 		}
 	}
-	in, err := storage.Open(path + storage.MetadataSuffix)
+	in, err := storage.OpenIn(files, path + storage.MetadataSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +75,6 @@ func Read(path string) (*Metadata, error) {
 	}
 	m.Path = in.Name()
 	return m, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func parse(content []byte) (*Metadata, error) {

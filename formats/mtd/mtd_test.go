@@ -15,7 +15,7 @@ import (
 )
 
 func read(t testing.TB, content string) (*Metadata, error) {
-	m, err := Read(strings.TrimSuffix(texttest.File(t, "x.mtd", content), ".mtd"))
+	m, err := Read(storage.Local, strings.TrimSuffix(texttest.File(t, "x.mtd", content), ".mtd"))
 	if m != nil {
 		m.Path = filepath.Base(m.Path)
 	}
@@ -59,13 +59,13 @@ func TestFaults(t *testing.T) {
 
 func TestMetadataOutlivesCompressionOfItsData(t *testing.T) {
 	data := strings.TrimSuffix(texttest.File(t, "x.ijv.mtd", `{"rows": 3}`), ".mtd")
-	m, err := Read(data + ".gz")
+	m, err := Read(storage.Local, data + ".gz")
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, m.Rows)
 
 	// Now it describes another file.
 	require.NoError(t, os.WriteFile(data, nil, 0o600))
-	m, err = Read(data + ".gz")
+	m, err = Read(storage.Local, data + ".gz")
 	require.NoError(t, err)
 	assert.Nil(t, m)
 }

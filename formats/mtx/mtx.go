@@ -45,7 +45,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	s := source{Input: in, header: h, body: body, info: formats.Info{
 		Name: in.Name(), Format: Name, Rows: h.rows, Cols: h.cols, Type: blocks.Float64,
-		Sparse: !h.array, ColMajor: h.array, Vector: h.vector, Notes: append(file.Notes(), h.notes()...),
+		Sparse: !h.array, Indexed: !h.array, ColMajor: h.array, Vector: h.vector, Notes: append(file.Notes(), h.notes()...),
 	}}
 	if h.array {
 		return openArray(context.Background(), s)

@@ -11,17 +11,22 @@ import (
 
 // Input is a file that is open for reading. It is safe for concurrent use.
 type Input struct {
+	files  FS
+	path   string
 	file   *os.File
 	opened os.FileInfo
 }
 
-// Open opens a regular file.
-func Open(path string) (*Input, error) {
+// Open opens a regular local file.
+func Open(path string) (*Input, error) { return OpenIn(Local, path) }
+
+// OpenIn opens a regular file.
+func OpenIn(files FS, path string) (*Input, error) {
 	// Opening a pipe would block, so look first.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := files.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot read %s: it is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	file, err := files.Open(path)
 	if err != nil {
 		return nil, describe("read", path, err)
 	}
@@ -29,11 +34,14 @@ func Open(path string) (*Input, error) {
 	if err != nil {
 		return nil, errors.Join(describe("read", path, err), file.Close())
 	}
-	return &Input{file: file, opened: opened}, nil
+	return &Input{files: files, path: path, file: file, opened: opened}, nil
 }
 
 // Name returns the path that the file was opened by.
-func (in *Input) Name() string { return in.file.Name() }
+func (in *Input) Name() string { return in.path }
+
+// FS returns where the file was found, for opening those beside it.
+func (in *Input) FS() FS { return in.files }
 
 // Size returns the size that the file had when it was opened.
 func (in *Input) Size() int64 { return in.opened.Size() }
@@ -56,7 +64,7 @@ func (in *Input) ReadAt(p []byte, off int64) (int, error) {
 
 // Verify fails if the file was changed or replaced after it was opened.
 func (in *Input) Verify() error {
-	now, err := os.Stat(in.Name())
+	now, err := in.files.Stat(in.path)
 	if err != nil || !os.SameFile(now, in.opened) || now.Size() != in.Size() || !now.ModTime().Equal(in.opened.ModTime()) {
 		return in.changed()
 	}

@@ -75,6 +75,9 @@ func (f *File) Head() []byte { return f.head }
 // Compressed reports whether the text is stored in compressed form.
 func (f *File) Compressed() bool { return f.codec != nil }
 
+// Unended reports whether plain text stops in the middle of a line.
+func (f *File) Unended() bool { return f.unended }
+
 // Notes says how the text is stored, where that is worth knowing.
 func (f *File) Notes() []string {
 	switch {
