@@ -13,6 +13,11 @@ type Header struct {
 	Sparse     bool
 	// Vector says that the matrix is one-dimensional: Rows or Cols is 1.
 	Vector bool
+	// Labels are for formats that have a place for names; others ignore them.
+	// Rows is set only if the user asked for row ids. Cols is set whenever the
+	// columns have names, and Carry says that those were asked for. Each yields
+	// as many names as there are rows or columns, or else an error.
+	Labels Labels `msgpack:"-"`
 }
 
 // Target is a place and a format to write a matrix to.

@@ -36,6 +36,9 @@ type Info struct {
 	ColMajor bool
 	// Notes say how the file was read, in short phrases such as "symmetric".
 	Notes []string
+	// ShapeHint says what may explain an unexpected shape, as in "its column
+	// "name" was skipped". A shape mismatch shows it.
+	ShapeHint string
 }
 
 // Source is an open matrix. Every Source is also a DenseSource or a
@@ -91,11 +94,13 @@ type Tally struct {
 	Records int64
 	// Rows and Cols are the least shape that holds them.
 	Rows, Cols int64
+	// Missing counts the cells of a table that hold no value.
+	Missing int64
 }
 
 // Add returns the tally of two scans.
 func (t Tally) Add(o Tally) Tally {
-	return Tally{Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols)}
+	return Tally{Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols), Missing: t.Missing + o.Missing}
 }
 
 // Opener resolves descriptors, such as "x.ijv?rows=10", to sources.

@@ -91,7 +91,11 @@ func multiply[T blocks.Float](ctx context.Context, s *session, in *operands[T], 
 	if err != nil {
 		return Summary{}, err
 	}
-	out, err := newOutput[T](s, target, plan.Header())
+	header, err := in.labeled(ctx, plan.Header())
+	if err != nil {
+		return Summary{}, err
+	}
+	out, err := newOutput[T](s, target, header)
 	if err != nil {
 		return Summary{}, err
 	}

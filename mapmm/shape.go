@@ -2,6 +2,7 @@ package mapmm
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/mapmm/mapmm/formats"
 )
@@ -18,6 +19,11 @@ type ShapeError struct {
 func (e *ShapeError) Error() string {
 	message := fmt.Sprintf("cannot multiply %s (%s) by %s (%s): the inner dimensions are %d and %d",
 		e.A.Name, shapeText(e.A), e.B.Name, shapeText(e.B), e.A.Cols, e.B.Rows)
+	for _, info := range []formats.Info{e.A, e.B} {
+		if hint := "; in " + info.Name + ", " + info.ShapeHint; info.ShapeHint != "" && !strings.HasSuffix(message, hint) {
+			message += hint
+		}
+	}
 	switch {
 	case e.TransposeA && e.TransposeB:
 		message += "; transposing both would fit"
