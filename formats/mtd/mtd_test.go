@@ -32,8 +32,37 @@ func TestSpellings(t *testing.T) {
 	} {
 		m, err := read(t, content)
 		require.NoError(t, err, content)
+		m.ValueType = ""
 		assert.Equal(t, want, *m)
 	}
+}
+
+func TestSettings(t *testing.T) {
+	want := Metadata{
+		Path: "x.mtd", DataType: Matrix, ValueType: "double", Format: CSV, Rows: 3, Cols: 4, NonZeros: 5,
+		BlockSize: 16, Header: new(true), Sep: "\t",
+	}
+	m, err := read(t, string(want.Encode()))
+	require.NoError(t, err)
+	assert.Equal(t, want, *m)
+
+	m, err = read(t, `{"header": "FALSE", "fill": true, "default": -1.5, "naStrings": ["?", "x"], "indSep": "="}`)
+	require.NoError(t, err)
+	assert.Equal(t, Metadata{
+		Path: "x.mtd", DataType: Matrix, Rows: -1, Cols: -1, NonZeros: -1,
+		Header: new(false), Fill: new(true), Default: new(-1.5), Missing: []string{"?", "x"}, IndexSep: "=",
+	}, *m)
+}
+
+func TestMetadataThatSparkSavedAsAFolder(t *testing.T) {
+	data := filepath.Join(t.TempDir(), "x")
+	require.NoError(t, os.Mkdir(data+".mtd", 0o700))
+	for name, content := range map[string]string{"_SUCCESS": "", ".part-00000.crc": "crc", "part-00000": "", "part-00001": `{"rows": 3}`} {
+		require.NoError(t, os.WriteFile(filepath.Join(data+".mtd", name), []byte(content), 0o600))
+	}
+	m, err := Read(storage.Local, data)
+	require.NoError(t, err)
+	assert.EqualValues(t, 3, m.Rows)
 }
 
 func TestFaults(t *testing.T) {
@@ -46,6 +75,7 @@ func TestFaults(t *testing.T) {
 		`{"rows": 1.5}`:                    `for "rows", found "1.5"`,
 		`{"cols": -2}`:                     `for "cols", found "-2"`,
 		`{"rows": 4611686018427387905}`:    "up to 2^62",
+		`{"header": "maybe"}`:              `expected true or false for "header"`,
 		`{"format": 3}`:                    `expected a string for "format"`,
 		`{"a": ` + deep + `}`:              "deeper than the limit of 32",
 		`{/* " ]]]]]]]]]]] */"a": ` + deep: "deeper than the limit of 32",
@@ -59,13 +89,13 @@ func TestFaults(t *testing.T) {
 
 func TestMetadataOutlivesCompressionOfItsData(t *testing.T) {
 	data := strings.TrimSuffix(texttest.File(t, "x.ijv.mtd", `{"rows": 3}`), ".mtd")
-	m, err := Read(storage.Local, data + ".gz")
+	m, err := Read(storage.Local, data+".gz")
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, m.Rows)
 
 	// Now it describes another file.
 	require.NoError(t, os.WriteFile(data, nil, 0o600))
-	m, err = Read(storage.Local, data + ".gz")
+	m, err = Read(storage.Local, data+".gz")
 	require.NoError(t, err)
 	assert.Nil(t, m)
 }
