@@ -20,6 +20,10 @@ type Info struct {
 	// InferredRows and InferredCols say that the dimension comes from the
 	// largest index seen, so it may widen to match the other operand.
 	InferredRows, InferredCols bool
+	// UnsureRows and UnsureCols are the largest index of a dimension that was taken
+	// to be 1-based only because no index is 0, and are else 0. Opposite a longer
+	// dimension either base would fit, so such a product is refused.
+	UnsureRows, UnsureCols int64
 	// Entries estimates the stored entries of a sparse matrix, for planning only.
 	Entries int64
 	// Type is Float32 if the values are stored as such, and else Float64.
@@ -96,11 +100,16 @@ type Tally struct {
 	Rows, Cols int64
 	// Missing counts the cells of a table that hold no value.
 	Missing int64
+	// Survey is that of the splits, for Finish.
+	Survey partition.Survey
 }
 
 // Add returns the tally of two scans.
 func (t Tally) Add(o Tally) Tally {
-	return Tally{Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols), Missing: t.Missing + o.Missing}
+	return Tally{
+		Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols),
+		Missing: t.Missing + o.Missing, Survey: t.Survey.Join(o.Survey),
+	}
 }
 
 // Opener resolves descriptors, such as "x.ijv?rows=10", to sources.

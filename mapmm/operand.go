@@ -48,6 +48,7 @@ func (o Operand) Close() error {
 func transposeInfo(info formats.Info) formats.Info {
 	info.Rows, info.Cols = info.Cols, info.Rows
 	info.InferredRows, info.InferredCols = info.InferredCols, info.InferredRows
+	info.UnsureRows, info.UnsureCols = info.UnsureCols, info.UnsureRows
 	info.ColMajor = !info.ColMajor
 	return info
 }

@@ -46,7 +46,7 @@ func shapeText(info formats.Info) string {
 // largest index widens to match the other.
 func conform(a, b formats.Info) (int64, error) {
 	if inner, ok := innerOf(a, b); ok {
-		return inner, nil
+		return inner, checkBase(a, b, inner)
 	}
 	fits := func(turnA, turnB bool) bool {
 		if (turnA && a.Vector) || (turnB && b.Vector) {

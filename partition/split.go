@@ -10,6 +10,8 @@ type Split struct {
 	// First is the number of records before the split, in formats where a
 	// record's place in the matrix follows from its place in the file.
 	First int64
+	// Survey is set in formats where a cell's place depends on all the others.
+	Survey Survey
 }
 
 // Splits cuts span into the fewest splits of at most size, all about equal.
