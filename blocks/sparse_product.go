@@ -28,6 +28,8 @@ type SparseProduct[T Float] struct {
 	inChain, inTotal slotSet
 	slots            []int32
 	spans            [RunLength]span
+	// touched keeps the compiler from dropping the loads of Table.touch.
+	touched T
 
 	chainBuf memory.Buffer[float64]
 	totalBuf memory.Buffer[total]
@@ -86,6 +88,7 @@ func (p *SparseProduct[T]) accumulate(inner []int64, factors []T) {
 	// Finding all rows first lets their cache misses overlap.
 	spans := p.spans[:len(inner)]
 	p.right.find(spans, inner)
+	p.touched += p.right.touch(spans)
 	for i, s := range spans {
 		slots := p.right.slot[s.from:s.to]
 		p.inChain.addAll(slots)

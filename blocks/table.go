@@ -139,6 +139,16 @@ func (t *Table[T]) find(spans []span, rows []int64) {
 	}
 }
 
+// touch loads both ends of each span, so that their cache misses overlap. The result means nothing.
+func (t *Table[T]) touch(spans []span) (sum T) {
+	for _, s := range spans {
+		if s.from < s.to {
+			sum += t.val[s.from] + t.val[s.to-1] + T(t.slot[s.from]+t.slot[s.to-1])
+		}
+	}
+	return sum
+}
+
 // Bytes returns the memory that a sealed table holds.
 func (t *Table[T]) Bytes() int64 { return t.bytes }
 

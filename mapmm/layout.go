@@ -121,15 +121,17 @@ func (l *layout) fit(partitions int64, steps func()) {
 	}
 }
 
+// longInner reports whether the inner dimension is by far the longest. Cutting it
+// then costs least: cutting rows or columns would read the other operand again for each task.
+func (l *layout) longInner() bool { return l.k/4 >= max(l.m, l.n) }
+
 // spread makes enough tasks for the threads and the partitions.
 func (l *layout) spread(partitions int64) {
 	want := partitions
 	if l.threads > 1 {
 		want = max(want, tasksPerThread*l.threads)
 	}
-	// Where the inner dimension is by far the longest, cutting it costs least:
-	// cutting rows or columns would read the other operand again for each task.
-	if tiles := l.tileCount(); tiles < want && l.k/4 >= max(l.m, l.n) {
+	if tiles := l.tileCount(); tiles < want && l.longInner() {
 		parts := saturate.CeilDiv(saturate.Mul(2, want), tiles)
 		l.leaves = 1 << (bits.Len64(uint64(max(1, l.leaves/parts))) - 1)
 	}
@@ -142,7 +144,7 @@ func (l *layout) spread(partitions int64) {
 	// Small tiles waste the kernel's packing, so they are made only where a
 	// thread or a partition would else have no task.
 	more := max(parts, saturate.CeilDiv(max(partitions, l.threads), others), min(saturate.CeilDiv(want, others), extent/512))
-	for tries := l.threads; more*others < 4*want && more*others%l.threads != 0 && tries > 0; tries-- {
+	for tries := l.threads; l.innerParts() == 1 && more*others < 4*want && more*others%l.threads != 0 && tries > 0; tries-- {
 		more++
 	}
 	if more > parts {

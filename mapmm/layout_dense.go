@@ -34,8 +34,15 @@ func (l *layout) idealDenseTile() {
 	// A tile that is quick to compute should still be in cache when it is written.
 	cells := clamp(saturate.Mul(l.k, 16*kib), 2*mib, 16*mib) / l.size
 	band := min(l.m, l.leastBand())
-	l.cols = evenly(l.n, max(cells/band, 2*longRead/l.size), colUnit)
-	l.rows = evenly(l.m, max(band, min(cells/l.cols, 32*mib/l.size/max(1, l.k))), rowUnit)
+	// Whole rows are worth a larger tile: they are written in one piece.
+	if l.cols = l.n; l.n > 2*cells/band {
+		l.cols = evenly(l.n, max(cells/band, 2*longRead/l.size), colUnit)
+	}
+	rows := cells / l.cols
+	if !l.longInner() {
+		rows = min(rows, 32*mib/l.size/max(1, l.k))
+	}
+	l.rows = evenly(l.m, max(band, rows), rowUnit)
 }
 
 // denseSteps derives the reads of a dense task from its tile.
