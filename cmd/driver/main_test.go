@@ -2,49 +2,26 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-)
 
-var binaryDir string
+	"github.com/mapmm/mapmm/internal/testenv"
+)
 
 func TestMain(m *testing.M) {
 	m.Run()
-	_ = os.RemoveAll(binaryDir)
+	testenv.RemovePrograms()
 }
 
-var buildDriver = sync.OnceValues(func() (path string, err error) {
-	if binaryDir, err = os.MkdirTemp("", "mapmm-driver-"); err != nil {
-		return "", err
-	}
-	if path = filepath.Join(binaryDir, "driver"); runtime.GOOS == "windows" {
-		path += ".exe"
-	}
-	if output, err := exec.Command("go", "build", "-race=false", "-o", path, ".").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return path, nil
-})
-
-// driverBinary returns the path of the program as users get it: built once,
-// and without the race detector.
-func driverBinary(t testing.TB) string {
-	t.Helper()
-	path, err := buildDriver()
-	require.NoError(t, err)
-	return path
-}
+func driverBinary(t testing.TB) string { return testenv.Program(t, "cmd/driver") }
 
 // process is a program that runs in a folder, with none of the caller's MAPMM_* variables.
 type process struct {

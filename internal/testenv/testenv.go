@@ -1,5 +1,6 @@
 // Package testenv owns what tests need from outside the project: the shared
-// public data and peer programs. A test skips visibly where one is absent, but
+// public data, peer programs and our own, built as users get them.
+// A test skips visibly where one is absent, but
 // fails in CI, where all must run.
 package testenv
 
@@ -11,13 +12,24 @@ import (
 	"testing"
 )
 
+// Full reports whether every test must run, and at its full size, as in CI.
+func Full() bool { return os.Getenv("MAPMM_TEST_REQUIRE_ALL") != "" }
+
 // Missing ends a test that cannot run here, and says why.
 func Missing(t testing.TB, why string) {
 	t.Helper()
-	if os.Getenv("MAPMM_TEST_REQUIRE_ALL") != "" {
+	if Full() {
 		t.Fatal(why)
 	}
 	t.Skip(why)
+}
+
+// Long skips, under -short, a test that spends its time in programs that it starts.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is not short")
+	}
 }
 
 // Shared returns the path of a file in the folder of public data that lies

@@ -1,0 +1,46 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+)
+
+var programs struct {
+	sync.Mutex
+	dir   string
+	built map[string]string
+}
+
+// Program returns the path of one of the project's programs, such as
+// "cmd/driver". It is built once, and without the race detector.
+func Program(t testing.TB, pkg string) string {
+	t.Helper()
+	programs.Lock()
+	defer programs.Unlock()
+	if programs.built == nil {
+		dir, err := os.MkdirTemp("", "mapmm-programs-")
+		if err != nil {
+			t.Fatal(err)
+		}
+		programs.dir, programs.built = dir, map[string]string{}
+	}
+	if programs.built[pkg] == "" {
+		file := filepath.Join(programs.dir, path.Base(pkg))
+		if runtime.GOOS == "windows" {
+			file += ".exe"
+		}
+		if output, err := exec.Command("go", "build", "-race=false", "-o", file, "github.com/mapmm/mapmm/"+pkg).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		programs.built[pkg] = file
+	}
+	return programs.built[pkg]
+}
+
+// RemovePrograms removes what Program built. TestMain calls it last.
+func RemovePrograms() { _ = os.RemoveAll(programs.dir) }
