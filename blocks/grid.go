@@ -54,6 +54,22 @@ func Whole(rows, cols int64) Box { return Box{Range{0, rows}, Range{0, cols}} }
 // T returns the same cells' box in the transposed matrix.
 func (b Box) T() Box { return Box{b.Cols, b.Rows} }
 
+// IsEmpty reports whether the box has no cells.
+func (b Box) IsEmpty() bool { return b.Rows.Len() == 0 || b.Cols.Len() == 0 }
+
+// Intersect returns the cells that are in both boxes.
+func (b Box) Intersect(o Box) Box { return Box{b.Rows.Intersect(o.Rows), b.Cols.Intersect(o.Cols)} }
+
+// Holds reports whether o has cells, and all of them are in the box.
+func (b Box) Holds(o Box) bool { return !o.IsEmpty() && b.Intersect(o) == o }
+
+// Stretches cuts the box into tiles of at most so many cells, which follow each
+// other in row-major order.
+func (b Box) Stretches(cells int64) Grid {
+	width := max(1, min(b.Cols.Len(), cells))
+	return Grid{Box: b, TileRows: cells / width, TileCols: width}
+}
+
 // Within returns the box in the indices of a block that holds outer.
 func (b Box) Within(outer Box) Box {
 	return Box{

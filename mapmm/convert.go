@@ -60,7 +60,7 @@ func (in *input[T]) copyTo(ctx context.Context, s *session, stage Stage, out Out
 	whole := blocks.Whole(info.Rows, info.Cols)
 	report := s.progress.stage(stage, info.Name, storedBytes(info, blocks.TypeOf[T]()))
 	if !info.Sparse {
-		grid := stretches(whole, 256*kib)
+		grid := whole.Stretches(256 * kib)
 		if info.ColMajor {
 			// Both the reads down the columns and the writes along the rows must be long.
 			width := clamp(info.Cols, 1, max(1024, mib/max(1, info.Rows)))

@@ -5,4 +5,4 @@ package mapmm
 func (p *Plan) BufferBytes() int64 { return p.tiles.bytes() }
 
 // WorkBytes returns that share of a cap.
-func WorkBytes(memory int64) int64 { return divide(memory).work }
+func WorkBytes(limit int64) int64 { return divide(limit).Work }

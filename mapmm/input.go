@@ -29,6 +29,9 @@ func newInput[T blocks.Float](source formats.Source) *input[T] {
 // load makes the source, or its transpose, readable by box. It reblocks only
 // what needs it, and only once.
 func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err error) {
+	if in.loaded && in.transposed != transposed && !in.info.Sparse {
+		in.dense, in.transposed = in.dense.T(), transposed
+	}
 	if in.loaded && in.transposed == transposed {
 		return nil
 	}

@@ -91,24 +91,3 @@ type Output interface {
 	// Done says that a task has yielded everything.
 	Done(ctx context.Context, task Task) error
 }
-
-// Executor decides who runs the tasks of a plan.
-type Executor interface {
-	// Execute delivers what each task yields to out, exactly once.
-	Execute(ctx context.Context, plan *Plan, out Output) (Report, error)
-}
-
-// Report is what an executor says of a run.
-type Report struct {
-	Kernel          string
-	Retries         int64
-	DriverBytesSent int64
-	Workers         []WorkerReport
-}
-
-// WorkerReport is one worker's share of a run.
-type WorkerReport struct {
-	Name          string
-	Tasks         int64
-	BytesReceived int64
-}

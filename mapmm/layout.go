@@ -35,7 +35,8 @@ type layout struct {
 	broadcast   partition.Side
 	budget      budget
 
-	threads int64
+	// threads is those of one process, and cores those of all.
+	threads, cores int64
 	// rows, cols and leaves are the extent of a task.
 	rows, cols, leaves int64
 	// readLimit caps the bytes of one read.
@@ -52,6 +53,7 @@ func newLayout(p *Plan) layout {
 	l.m, l.k, l.n, l.leaves = l.left.Rows, p.Inner, l.right.Cols, l.inner.Leaves()
 	work := 2*p.terms() + flopsPerByte*(float64(p.operandBytes(partition.Left))+float64(p.operandBytes(partition.Right))+float64(p.ResultBytes()))
 	l.threads = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads))
+	l.cores = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads)*int64(p.workers))
 	if l.m == 0 || l.n == 0 {
 		l.rows, l.cols, l.threads = 1, 1, 1
 		return l
@@ -100,12 +102,12 @@ func (l *layout) fit(partitions int64, steps func()) {
 	for l.readLimit = 32 * mib; ; {
 		steps()
 		// A broadcast that cannot be whole keeps what the tasks leave over.
-		spare := l.budget.work - min(l.budget.work, saturate.Mul(l.threads, l.threadBytes))
+		spare := l.budget.Work - min(l.budget.Work, saturate.Mul(l.threads, l.threadBytes))
 		if !l.budget.fits(l.CacheBytes) {
 			l.CacheBytes = spare
 		}
 		switch {
-		case l.bytes() <= l.budget.work:
+		case l.bytes() <= l.budget.Work:
 			return
 		case l.readLimit > max(256*kib, saturate.Mul(l.rows, l.cols, l.size)):
 			l.readLimit /= 2
@@ -114,7 +116,7 @@ func (l *layout) fit(partitions int64, steps func()) {
 		case l.rows > leastSide:
 			l.rows = evenly(l.m, l.rows/2, rowUnit)
 		case l.threads > 1:
-			l.threads = clamp((l.budget.work-l.CacheBytes)/l.threadBytes, 1, l.threads-1)
+			l.threads = clamp((l.budget.Work-l.CacheBytes)/l.threadBytes, 1, l.threads-1)
 		default:
 			return
 		}
@@ -128,8 +130,8 @@ func (l *layout) longInner() bool { return l.k/4 >= max(l.m, l.n) }
 // spread makes enough tasks for the threads and the partitions.
 func (l *layout) spread(partitions int64) {
 	want := partitions
-	if l.threads > 1 {
-		want = max(want, tasksPerThread*l.threads)
+	if l.cores > 1 {
+		want = max(want, tasksPerThread*l.cores)
 	}
 	if tiles := l.tileCount(); tiles < want && l.longInner() {
 		parts := saturate.CeilDiv(saturate.Mul(2, want), tiles)
@@ -143,8 +145,8 @@ func (l *layout) spread(partitions int64) {
 	others := l.tasks() / parts
 	// Small tiles waste the kernel's packing, so they are made only where a
 	// thread or a partition would else have no task.
-	more := max(parts, saturate.CeilDiv(max(partitions, l.threads), others), min(saturate.CeilDiv(want, others), extent/512))
-	for tries := l.threads; l.innerParts() == 1 && more*others < 4*want && more*others%l.threads != 0 && tries > 0; tries-- {
+	more := max(parts, saturate.CeilDiv(max(partitions, l.cores), others), min(saturate.CeilDiv(want, others), extent/512))
+	for tries := l.cores; l.innerParts() == 1 && more*others < 4*want && more*others%l.cores != 0 && tries > 0; tries-- {
 		more++
 	}
 	if more > parts {

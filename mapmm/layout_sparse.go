@@ -60,7 +60,7 @@ func (l *layout) mixedSteps() {
 // a file declares may be wrong, so it gives limits, and tasks choose by the real count.
 func (l *layout) planSparse(terms float64, partitions int64) {
 	const fixed = 2*reblock.BufferBytes + 2*mib
-	work := l.budget.work - 2*l.budget.queue()
+	work := l.budget.Work - 2*l.budget.queue()
 	l.threads = clamp(work/2/fixed, 1, l.threads)
 	work -= l.threads * fixed
 	accumulator := func(entries int64) int64 { return blocks.TableWidth(entries, l.n) * blocks.SparseSlotBytes }
@@ -80,7 +80,7 @@ func (l *layout) planSparse(terms float64, partitions int64) {
 	if l.ShareRight = right <= l.SharedEntries; l.ShareRight {
 		l.CacheBytes = shared(right) + 2*l.budget.queue()
 		// A few rows may hold most of the terms, so threads get many tasks.
-		tasks = max(saturate.Int(terms/taskTerms), left/taskEntries, min(16*(l.threads-1), left/256))
+		tasks = max(saturate.Int(terms/taskTerms), left/taskEntries, min(16*(l.cores-1), left/256))
 	} else {
 		l.CacheBytes = work + 2*l.budget.queue()
 		// Each task costs a pass over the right operand.

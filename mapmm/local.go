@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/kernel"
 	"github.com/mapmm/mapmm/internal/parallel"
+	"github.com/mapmm/mapmm/partition"
 )
 
-// local is the Executor that runs tasks in this process, on operands that are
+// local is the Execution that runs tasks in this process, on operands that are
 // open already. Each thread reads, multiplies and writes a task of its own, so
 // its data stays in its cache and the three overlap across threads.
 type local[T blocks.Float] struct {
@@ -16,7 +18,22 @@ type local[T blocks.Float] struct {
 	operands *operands[T]
 }
 
-func (l local[T]) Execute(ctx context.Context, plan *Plan, out Output) (Report, error) {
+func (l local[T]) Capacity() Capacity {
+	return Capacity{Workers: 1, Threads: l.session.Threads, Memory: l.session.Memory}
+}
+
+func (l local[T]) Load(ctx context.Context, side partition.Side, transposed bool, _ func(done, total int64)) (formats.Info, error) {
+	in := l.operands.a
+	if side == partition.Right {
+		in = l.operands.b
+	}
+	err := in.load(ctx, l.session, transposed)
+	return in.info, err
+}
+
+func (l local[T]) Close() { l.operands.close() }
+
+func (l local[T]) Execute(ctx context.Context, plan *Plan, to Destination) (Report, error) {
 	kernels, err := kernel.Best[T]()
 	if err != nil {
 		return Report{}, err
@@ -27,7 +44,13 @@ func (l local[T]) Execute(ctx context.Context, plan *Plan, out Output) (Report, 
 	}
 	defer r.free()
 	if plan.Method == SparseMethod {
-		plan = plan.withRowCuts(r.left.sparse.RowCuts(plan.Tasks))
+		plan = plan.WithRowCuts(r.left.sparse.RowCuts(plan.Tasks))
+	}
+	out := to.Output
+	if plan.TasksPerTile() > 1 {
+		sum := NewSum(plan.Job, l.session.scratch, out)
+		defer sum.Close()
+		out = sum
 	}
 	err = parallel.For(ctx, plan.Threads, plan.Tasks, func(ctx context.Context, _ int, i int64) error {
 		task := plan.Task(i)
@@ -38,13 +61,3 @@ func (l local[T]) Execute(ctx context.Context, plan *Plan, out Output) (Report, 
 	})
 	return Report{Kernel: kernels.Name(), Workers: []WorkerReport{{Name: "local", Tasks: plan.Tasks}}}, err
 }
-
-// withRowCuts returns the plan with its bands of rows cut where the entries are.
-func (p *Plan) withRowCuts(cuts []int64) *Plan {
-	cut := *p
-	cut.rowCuts = bounded(cuts, p.Rows)
-	return &cut
-}
-
-// bounded returns the cuts between 0 and end.
-func bounded(cuts []int64, end int64) []int64 { return append(append([]int64{0}, cuts...), end) }

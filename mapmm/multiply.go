@@ -52,9 +52,9 @@ func Multiply(ctx context.Context, a, b Operand, target formats.Target, opts Opt
 		return Summary{}, err
 	}
 	if valueType == blocks.Float32 {
-		return multiply(ctx, s, newOperands[float32](a, b), target)
+		return multiply[float32](ctx, s, a, b, target)
 	}
-	return multiply(ctx, s, newOperands[float64](a, b), target)
+	return multiply[float64](ctx, s, a, b, target)
 }
 
 // Explain returns the plan that Multiply would follow. It reads an operand only
@@ -65,9 +65,9 @@ func Explain(ctx context.Context, a, b Operand, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	if valueType == blocks.Float32 {
-		return explain(ctx, s, newOperands[float32](a, b))
+		return explain[float32](ctx, s, a, b)
 	}
-	return explain(ctx, s, newOperands[float64](a, b))
+	return explain[float64](ctx, s, a, b)
 }
 
 // begin checks the arguments of a call and returns the type that it computes in.
@@ -79,15 +79,33 @@ func begin(opts Options, a, b Operand) (*session, blocks.Type, error) {
 	return s, opts.resultType(a.source.Info().Type, b.source.Info().Type), err
 }
 
-func explain[T blocks.Float](ctx context.Context, s *session, in *operands[T]) (*Plan, error) {
-	defer in.close()
-	return in.plan(ctx, s)
+// start gives a product to the executor that the options name, or else to this process.
+func start[T blocks.Float](ctx context.Context, s *session, a, b Operand) (in *operands[T], run Execution, err error) {
+	in = newOperands[T](a, b)
+	if s.Executor == nil {
+		return in, local[T]{s, in}, nil
+	}
+	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch})
+	return in, run, err
 }
 
-func multiply[T blocks.Float](ctx context.Context, s *session, in *operands[T], target formats.Target) (Summary, error) {
+func explain[T blocks.Float](ctx context.Context, s *session, a, b Operand) (*Plan, error) {
+	in, run, err := start[T](ctx, s, a, b)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	return in.plan(ctx, s, run)
+}
+
+func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, target formats.Target) (Summary, error) {
 	began := time.Now()
-	defer in.close()
-	plan, err := in.plan(ctx, s)
+	in, run, err := start[T](ctx, s, a, b)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer run.Close()
+	plan, err := in.plan(ctx, s, run)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -103,24 +121,20 @@ func multiply[T blocks.Float](ctx context.Context, s *session, in *operands[T], 
 	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
 		return Summary{}, errors.New("the result shares its memory with an operand")
 	}
-	if plan.tiles.innerParts() > 1 {
-		out.sums, out.swapped = newSumByKey[T](plan.inner().Leaves(), s.scratch), plan.Swapped
+	if err := in.load(ctx, s, run, func(formats.Info) bool { return true }); err != nil {
+		return Summary{}, err
 	}
 
-	executor := s.Executor
-	if executor == nil {
-		executor = local[T]{s, in}
-	}
 	bytes := saturate.Add(plan.operandBytes(partition.Left), plan.operandBytes(partition.Right), plan.ResultBytes())
 	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.progress.stage(Multiplying, "", bytes)}
-	report, err := executor.Execute(ctx, plan, counted)
+	report, err := run.Execute(ctx, plan, Destination{counted, target, out.sink})
 	if err != nil {
 		return Summary{}, err
 	}
 	if counted.done.Load() != plan.Tasks {
 		return Summary{}, errors.New("the executor did not finish each task once")
 	}
-	in.close()
+	run.Close()
 	if err := out.flush(ctx); err != nil {
 		return Summary{}, err
 	}

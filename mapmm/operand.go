@@ -36,6 +36,12 @@ func (o Operand) T() Operand {
 	return o
 }
 
+// Source returns the matrix as it is stored, without any transpose.
+func (o Operand) Source() formats.Source { return o.source }
+
+// Descriptor returns what the operand was opened by, if anything.
+func (o Operand) Descriptor() string { return o.descriptor }
+
 // Close closes the source.
 func (o Operand) Close() error {
 	if o.source == nil {

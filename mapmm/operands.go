@@ -9,6 +9,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/broadcast"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/partition"
 )
 
 // operands is the two inputs of a product.
@@ -36,33 +37,45 @@ func (in *operands[T]) infos() (a, b formats.Info) {
 	return oriented(in.a.info, in.refA.Transposed), oriented(in.b.info, in.refB.Transposed)
 }
 
-// plan reads an operand only if nothing else tells its shape.
-func (in *operands[T]) plan(ctx context.Context, s *session) (*Plan, error) {
+// load has an execution settle the operands whose Info is wanted, as the kernels want them.
+func (in *operands[T]) load(ctx context.Context, s *session, run Execution, wanted func(formats.Info) bool) (err error) {
 	swapped := swaps(in.infos())
-	if !shapeKnown(in.a.info) {
-		if err := in.a.load(ctx, s, in.refA.Transposed != swapped); err != nil {
-			return nil, err
+	if wanted(in.a.info) {
+		if in.a.info, err = run.Load(ctx, partition.Left, in.refA.Transposed != swapped, s.reading(in.a.info)); err != nil {
+			return err
 		}
 	}
-	if !shapeKnown(in.b.info) {
-		if err := in.b.load(ctx, s, in.refB.Transposed != swapped); err != nil {
-			return nil, err
-		}
+	if wanted(in.b.info) {
+		in.b.info, err = run.Load(ctx, partition.Right, in.refB.Transposed != swapped, s.reading(in.b.info))
 	}
-	swapped = swaps(in.infos())
-	return newPlan(in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped), s.Options)
+	return err
+}
+
+// plan reads an operand only if nothing else tells its shape.
+func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Plan, error) {
+	if err := in.load(ctx, s, run, func(info formats.Info) bool { return !shapeKnown(info) }); err != nil {
+		return nil, err
+	}
+	swapped := swaps(in.infos())
+	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
+	if s.Executor == nil {
+		a.inMemory, b.inMemory = in.a.slice() != nil, in.b.slice() != nil
+	}
+	opts, capacity := s.Options, run.Capacity()
+	opts.Threads, opts.Memory = capacity.Threads, capacity.Memory
+	return newPlan(a, b, opts, capacity.Workers)
 }
 
 func (in *input[T]) factor(ref Reference, swapped bool) factor {
-	f := factor{Info: oriented(in.info, ref.Transposed), reference: ref, inMemory: in.slice() != nil}
+	f := factor{Info: oriented(in.info, ref.Transposed), Reference: ref}
 	switch source := in.source.(type) {
 	case formats.CompressedSource:
-		f.reblocked = source.Compressed().ByColumn != (ref.Transposed != swapped)
+		f.Reblocked = source.Compressed().ByColumn != (ref.Transposed != swapped)
 	case formats.DenseSource:
 		_, stride := source.Dense()
-		f.gaps = stride > oriented(in.info, in.info.ColMajor).Cols
+		f.Gaps = stride > oriented(in.info, in.info.ColMajor).Cols
 	case formats.Scanner:
-		f.reblocked = true
+		f.Reblocked = true
 	}
 	if in.sparse != nil {
 		f.Entries = in.sparse.Entries()

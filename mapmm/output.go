@@ -27,10 +27,6 @@ type output[T blocks.Float] struct {
 	spool  *reblock.Spool[T]
 	memory formats.MemorySink[T]
 
-	// sums and swapped are set for a job that cuts the inner dimension.
-	sums    *sumByKey[T]
-	swapped bool
-
 	stages freeList[memory.Buffer[T]]
 }
 
@@ -58,6 +54,17 @@ func newOutput[T blocks.Float](s *session, target formats.Target, header formats
 	return o, nil
 }
 
+// GridOutput returns the Output of a sink that is a formats.GridSink, for a
+// process that writes only some of the tiles. Closing it aborts the sink.
+func GridOutput(h formats.Header, sink formats.Sink) (_ Output, closeIt func()) {
+	if h.Type == blocks.Float32 {
+		o := &output[float32]{header: h, sink: sink, grid: sink.(formats.GridSink[float32])}
+		return o, o.close
+	}
+	o := &output[float64]{header: h, sink: sink, grid: sink.(formats.GridSink[float64])}
+	return o, o.close
+}
+
 func (o *output[T]) window(box blocks.Box) (blocks.Dense[T], bool) {
 	if o.memory == nil {
 		return blocks.Dense[T]{}, false
@@ -69,8 +76,6 @@ func (o *output[T]) Put(ctx context.Context, task Task, block blocks.Block) erro
 	switch block := block.(type) {
 	case blocks.Dense[T]:
 		return o.putTile(task.Box(), block)
-	case blocks.Partial[T]:
-		return o.putPartial(task, block)
 	case *blocks.Sparse[T]:
 		if o.pieces == nil {
 			return o.scatter(block)
@@ -85,22 +90,6 @@ func (o *output[T]) Done(_ context.Context, task Task) error {
 		return nil
 	}
 	return o.pieces.done(task.Index)
-}
-
-func (o *output[T]) putPartial(task Task, partial blocks.Partial[T]) error {
-	return o.sums.add(task, partial, func(cells []T) error {
-		if cells == nil {
-			if tile, ok := o.window(task.Box()); ok {
-				tile.Clear()
-			}
-			return nil
-		}
-		rows, cols := int(task.Rows.Len()), int(task.Cols.Len())
-		if o.swapped {
-			return o.putTile(task.Box(), blocks.ColMajor(rows, cols, cells))
-		}
-		return o.putTile(task.Box(), blocks.RowMajor(rows, cols, cells))
-	})
 }
 
 func (o *output[T]) putTile(box blocks.Box, tile blocks.Dense[T]) error {
@@ -188,9 +177,6 @@ func (o *output[T]) close() {
 	o.sink.Abort()
 	o.stages.drain((*memory.Buffer[T]).Free)
 	// Nothing is lost if closing a scratch file fails.
-	if o.sums != nil {
-		_ = o.sums.close()
-	}
 	if o.spool != nil {
 		_ = o.spool.Dense().Close()
 	}

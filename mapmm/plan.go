@@ -5,6 +5,7 @@ import (
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -30,7 +31,10 @@ type Plan struct {
 	Aggregation Aggregation
 	BlockSize   int64
 	Tasks       int64
+	// Threads is the most tasks that one process runs at a time, and ThreadBytes
+	// the memory that each of them holds beside Steps.CacheBytes.
 	Threads     int
+	ThreadBytes int64
 	// ProjectedMemory estimates the peak resident memory. It is within the cap.
 	ProjectedMemory int64
 	// ResultEntries is the cells of a dense result, or an estimate of a sparse one's entries.
@@ -38,6 +42,8 @@ type Plan struct {
 
 	a, b    factor
 	options Options
+	// workers is the processes that share the tasks.
+	workers int
 	// start is the side and the partitions before repartition and flip.
 	start partition.Decision
 	tiles layout
@@ -47,17 +53,18 @@ type Plan struct {
 
 // factor is an operand as the planner sees it, transposed as it is multiplied.
 type factor struct {
-	formats.Info
-	reference Reference
-	inMemory  bool
-	// reblocked says that it passes through scratch.
-	reblocked bool
-	// gaps says that stored rows or columns do not follow each other directly.
-	gaps bool
+	formats.Info `msgpack:",noinline"`
+	Reference    Reference
+	// Reblocked says that it passes through scratch.
+	Reblocked bool
+	// Gaps says that stored rows or columns do not follow each other directly.
+	Gaps bool
+	// inMemory says that its boxes are views, which holds in this process only.
+	inMemory bool
 }
 
 // hasAdjacentRows reports whether the cells of each row follow each other.
-func (f factor) hasAdjacentRows() bool { return !f.ColMajor || (f.Rows == 1 && !f.gaps) }
+func (f factor) hasAdjacentRows() bool { return !f.ColMajor || (f.Rows == 1 && !f.Gaps) }
 
 func (f factor) t() factor {
 	f.Info = transposeInfo(f.Info)
@@ -76,15 +83,15 @@ func swaps(a, b formats.Info) bool {
 	return a.Rows == 1 && b.Cols > 1 && b.ColMajor
 }
 
-func newPlan(a, b factor, opts Options) (*Plan, error) {
+func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 	inner, err := conform(a.Info, b.Info)
 	if err != nil {
 		return nil, err
 	}
 	a.Cols, b.Rows = inner, inner
-	p := &Plan{BlockSize: opts.BlockSize, a: a, b: b, options: opts}
+	p := &Plan{BlockSize: opts.BlockSize, a: a, b: b, options: opts, workers: workers}
 	p.Job = Job{
-		A: a.reference, B: b.reference, Rows: a.Rows, Inner: inner, Cols: b.Cols,
+		A: a.Reference, B: b.Reference, Rows: a.Rows, Inner: inner, Cols: b.Cols,
 		Type: opts.resultType(a.Type, b.Type), Swapped: swaps(a.Info, b.Info),
 	}
 	p.chooseOrder()
@@ -94,6 +101,7 @@ func newPlan(a, b factor, opts Options) (*Plan, error) {
 	p.chooseSide()
 	p.tiles = newLayout(p)
 	p.Steps, p.Tasks, p.Threads = p.tiles.Steps, p.tiles.tasks(), int(p.tiles.threads)
+	p.ThreadBytes = p.tiles.threadBytes
 	p.projectMemory()
 	return p, nil
 }
@@ -174,7 +182,7 @@ func (p *Plan) ResultBytes() int64 {
 }
 
 // fits reports whether an operand of this size can be held whole beside the tasks.
-func (b budget) fits(bytes int64) bool { return bytes <= b.work/3*2 }
+func (b budget) fits(bytes int64) bool { return bytes <= b.Work/3*2 }
 
 func (p *Plan) chooseSide() {
 	opts := p.options
@@ -203,7 +211,7 @@ func (p *Plan) projectMemory() {
 	b := divide(p.options.Memory)
 	var reblocked int64
 	for _, f := range []factor{p.a, p.b} {
-		if f.reblocked {
+		if f.Reblocked {
 			reblocked = saturate.Add(reblocked, storedBytes(f.Info, p.Type))
 		}
 	}
@@ -213,9 +221,9 @@ func (p *Plan) projectMemory() {
 	}
 	// While it is sorted, an entry takes about twice its size, in scratch and in work.
 	sorting := saturate.Mul(2, reblocked)
-	p.ProjectedMemory = runtimeBytes +
-		min(b.scratch, saturate.Add(sorting, waiting)) +
-		min(b.work, max(sorting, p.tiles.bytes()))
+	p.ProjectedMemory = memory.RuntimeBytes +
+		min(b.Scratch, saturate.Add(sorting, waiting)) +
+		min(b.Work, max(sorting, p.tiles.bytes()))
 }
 
 // Task returns task number i, from 0 to Tasks-1. The tasks of one tile follow
@@ -232,6 +240,38 @@ func (p *Plan) Task(i int64) Task {
 	}
 	return Task{Index: i, Rows: box.Rows, Cols: box.Cols, Leaves: leaves.Step(l.leaves, part)}
 }
+
+// TasksPerTile returns the number of adjacent tasks whose partial sums make one tile.
+func (p *Plan) TasksPerTile() int64 { return p.tiles.innerParts() }
+
+// Reads returns the cells of an operand, as it is multiplied, that a task needs.
+func (p *Plan) Reads(t Task, side partition.Side) blocks.Box {
+	inner := p.inner().Indices(t.Leaves)
+	if side == partition.Left {
+		return blocks.Box{Rows: t.Rows, Cols: inner}
+	}
+	return blocks.Box{Rows: inner, Cols: t.Cols}
+}
+
+// Uses returns the number of tasks that need each cell of an operand.
+func (p *Plan) Uses(side partition.Side) int64 {
+	down, across := p.tiles.grid().Dims()
+	if (side == partition.Left) != p.Swapped {
+		return across
+	}
+	return down
+}
+
+// WithRowCuts returns a plan of sparse × sparse with its bands of rows cut where
+// the entries are: at fewer than Tasks ascending rows.
+func (p *Plan) WithRowCuts(cuts []int64) *Plan {
+	cut := *p
+	cut.rowCuts = bounded(cuts, p.Rows)
+	return &cut
+}
+
+// bounded returns the cuts between 0 and end.
+func bounded(cuts []int64, end int64) []int64 { return append(append([]int64{0}, cuts...), end) }
 
 // Header describes the result.
 func (p *Plan) Header() formats.Header {

@@ -108,6 +108,9 @@ func (p *Plan) partitionsReason() Reason {
 
 func (p *Plan) tasksReason() Reason {
 	r := Reason{Topic: "tasks", Choice: fmt.Sprintf("%d on %s", p.Tasks, english.Plural(p.Threads, "thread", ""))}
+	if p.workers > 1 {
+		r.Choice += fmt.Sprintf(" on each of %d workers", p.workers)
+	}
 	switch {
 	case p.Tasks == 0:
 		r.Why = "the result has no cells"
@@ -127,6 +130,6 @@ func (p *Plan) tasksReason() Reason {
 func (p *Plan) memoryReason() Reason {
 	r := Reason{Topic: "memory", Choice: fmt.Sprintf("about %s of %s", size(p.ProjectedMemory), size(p.options.Memory))}
 	r.Why = fmt.Sprintf("%s is shared and each thread holds %s; past %s, what is reblocked or has to wait goes to scratch",
-		size(p.Steps.CacheBytes), size(p.tiles.threadBytes), size(divide(p.options.Memory).scratch))
+		size(p.Steps.CacheBytes), size(p.tiles.threadBytes), size(divide(p.options.Memory).Scratch))
 	return r
 }

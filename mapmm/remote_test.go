@@ -10,14 +10,16 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/mapmm"
+	"github.com/mapmm/mapmm/partition"
 )
 
 // remoteExecutor runs tasks as another process would: from msgpack and an
 // opener. It is as awkward as an executor may be: its steps are tiny, it evicts
 // at once, and it runs tasks twice and out of order.
 type remoteExecutor struct {
-	opener formats.Opener
-	rng    *rand.Rand
+	opener  formats.Opener
+	rng     *rand.Rand
+	product mapmm.Product
 }
 
 func overTheWire[V any](value V) (copied V, err error) {
@@ -34,7 +36,24 @@ func (discard) Put(context.Context, mapmm.Task, blocks.Block) error { return nil
 
 func (discard) Done(context.Context, mapmm.Task) error { return nil }
 
-func (e *remoteExecutor) Execute(ctx context.Context, plan *mapmm.Plan, out mapmm.Output) (_ mapmm.Report, err error) {
+func (e *remoteExecutor) Start(_ context.Context, product mapmm.Product) (mapmm.Execution, error) {
+	e.product = product
+	return e, nil
+}
+
+func (e *remoteExecutor) Capacity() mapmm.Capacity {
+	return mapmm.Capacity{Workers: 3, Threads: e.product.Threads, Memory: e.product.Memory}
+}
+
+func (e *remoteExecutor) Load(_ context.Context, side partition.Side, _ bool, _ func(done, total int64)) (formats.Info, error) {
+	return e.product.Operand(side).Source().Info(), nil
+}
+
+func (*remoteExecutor) Close() {}
+
+func (e *remoteExecutor) Execute(ctx context.Context, plan *mapmm.Plan, to mapmm.Destination) (_ mapmm.Report, err error) {
+	out := mapmm.NewSum(plan.Job, e.product.Scratch, to.Output)
+	defer out.Close()
 	job, err := overTheWire(plan.Job)
 	if err != nil || plan.Tasks == 0 {
 		return mapmm.Report{}, err

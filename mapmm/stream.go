@@ -18,12 +18,6 @@ func streamsColumns[T blocks.Float](sink formats.Sink) bool {
 	return ok && dense.ColMajor()
 }
 
-// stretches cuts a box into tiles of about so many cells that follow each other in row-major order.
-func stretches(box blocks.Box, cells int64) blocks.Grid {
-	width := clamp(box.Cols.Len(), 1, cells)
-	return blocks.Grid{Box: box, TileRows: cells / width, TileCols: width}
-}
-
 // eachTile reads the tiles of a grid on all threads that memory allows, starting them in order.
 func eachTile[T blocks.Float](ctx context.Context, s *session, matrix reblock.Dense[T], grid blocks.Grid, report func(done, total int64),
 	visit func(ctx context.Context, task Task, tile blocks.Dense[T]) error,
@@ -48,7 +42,7 @@ func eachTile[T blocks.Float](ctx context.Context, s *session, matrix reblock.De
 }
 
 // copyThreads returns the threads that memory allows for passing a matrix through.
-func (s *session) copyThreads() int { return int(clamp(s.budget.work/(24*mib), 1, int64(s.Threads))) }
+func (s *session) copyThreads() int { return int(clamp(s.budget.Work/(24*mib), 1, int64(s.Threads))) }
 
 // stream encodes a dense matrix, which is stored in the order of the sink.
 func (o *output[T]) stream(ctx context.Context, matrix reblock.Dense[T]) error {
@@ -78,7 +72,7 @@ func (o *output[T]) stream(ctx context.Context, matrix reblock.Dense[T]) error {
 	}
 	parts := newSequencer(o.sink.(formats.StreamSink), o.session.budget.queue())
 	report := o.session.progress.stage(Writing, "", saturate.Mul(o.header.Rows, o.header.Cols, o.header.Type.Size()))
-	return eachTile(ctx, o.session, matrix, stretches(box, blocks.PieceEntries), report, func(ctx context.Context, task Task, tile blocks.Dense[T]) error {
+	return eachTile(ctx, o.session, matrix, box.Stretches(blocks.PieceEntries), report, func(ctx context.Context, task Task, tile blocks.Dense[T]) error {
 		if err := parts.put(ctx, task.Index, func(part *formats.Part) { encode(part, task, tile) }); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"context"
 	"math/bits"
 	"sync"
 
@@ -9,13 +10,32 @@ import (
 	"github.com/mapmm/mapmm/internal/memory"
 )
 
-// mergeTiles is the storage, in tiles, that one call of sumByKey.add needs.
+// mergeTiles is the storage, in tiles, that one call of Sum.Put needs.
 const mergeTiles = 4
 
-// sumByKey adds up the partial sums of tasks that share a tile. A partial merges
-// only with its sibling in the fixed tree over the inner blocks, so any order of
-// arrival gives the same bits. One that comes early waits in scratch.
+// Sum is an Output that adds up the partial sums of tasks that share a tile. It
+// passes each finished tile on, and all else unchanged. A partial merges only with
+// its sibling in the fixed tree over the inner blocks, so any order of arrival
+// gives the same bits. One that comes early waits in scratch.
+type Sum interface {
+	Output
+	// Flush passes on the partial sums that still wait, merged as far as they can
+	// be. No Put may be under way.
+	Flush(ctx context.Context) error
+	Close()
+}
+
+// NewSum returns the sum by key of a job. Its Put may overwrite a partial.
+func NewSum(job Job, scratch formats.Scratch, next Output) Sum {
+	if job.Type == blocks.Float32 {
+		return newSumByKey[float32](job, scratch, next)
+	}
+	return newSumByKey[float64](job, scratch, next)
+}
+
 type sumByKey[T blocks.Float] struct {
+	Output
+	swapped bool
 	leaves  int64
 	file    formats.ScratchFile
 	mergers freeList[merger[T]]
@@ -47,13 +67,18 @@ type merger[T blocks.Float] struct {
 	buffer    memory.Buffer[T]
 }
 
-func newSumByKey[T blocks.Float](leaves int64, scratch formats.Scratch) *sumByKey[T] {
-	return &sumByKey[T]{leaves: leaves, file: scratch.NewFile(), waiting: map[treeNode]*waitingSum{}, unused: map[int64][]int64{}}
+func newSumByKey[T blocks.Float](job Job, scratch formats.Scratch, next Output) *sumByKey[T] {
+	return &sumByKey[T]{
+		Output: next, swapped: job.Swapped, leaves: job.inner().Leaves(),
+		file: scratch.NewFile(), waiting: map[treeNode]*waitingSum{}, unused: map[int64][]int64{},
+	}
 }
 
-// add takes a task's partial, and may overwrite it. If that completes the tile,
-// it calls finished with the cells in the partial's order, or with nil if all blocks were empty.
-func (s *sumByKey[T]) add(task Task, partial blocks.Partial[T], finished func(cells []T) error) (err error) {
+func (s *sumByKey[T]) Put(ctx context.Context, task Task, block blocks.Block) (err error) {
+	partial, ok := block.(blocks.Partial[T])
+	if !ok {
+		return s.Output.Put(ctx, task, block)
+	}
 	m := s.mergers.take()
 	if m.workspace == nil {
 		if m.workspace, err = blocks.NewWorkspace[T](); err != nil {
@@ -75,10 +100,35 @@ func (s *sumByKey[T]) add(task Task, partial blocks.Partial[T], finished func(ce
 			return err
 		}
 	}
-	if partial.Sum != nil {
-		m.workspace.Resolve(blocks.RowMajor(1, len(partial.Sum), partial.Sum), partial)
+	cells := partial.Sum
+	if cells != nil {
+		m.workspace.Resolve(blocks.RowMajor(1, len(cells), cells), partial)
+	} else {
+		cells = m.buffer.Take(cellsOf(task.Box()))
+		clear(cells)
 	}
-	return finished(partial.Sum)
+	task.Leaves = blocks.Range{To: s.leaves}
+	if s.swapped {
+		return s.Output.Put(ctx, task, blocks.ColMajor(int(task.Rows.Len()), int(task.Cols.Len()), cells))
+	}
+	return s.Output.Put(ctx, task, blocks.RowMajor(int(task.Rows.Len()), int(task.Cols.Len()), cells))
+}
+
+func (s *sumByKey[T]) Flush(ctx context.Context) error {
+	m := s.mergers.take()
+	defer s.mergers.put(m)
+	for at, waiting := range s.waiting {
+		delete(s.waiting, at)
+		partial, err := s.merge(m, blocks.Partial[T]{}, waiting)
+		if err != nil {
+			return err
+		}
+		leaves := blocks.Range{To: s.leaves}.Step(1<<at.level, at.index)
+		if err := s.Output.Put(ctx, Task{Rows: at.tile.Rows, Cols: at.tile.Cols, Leaves: leaves}, partial); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // meet returns a node's sibling or, if that has not come, leaves the node to wait for it.
@@ -134,10 +184,12 @@ func (s *sumByKey[T]) merge(m *merger[T], partial blocks.Partial[T], sibling *wa
 	return partial, nil
 }
 
-func (s *sumByKey[T]) close() error {
+func (s *sumByKey[T]) Close() {
 	s.mergers.drain(func(m *merger[T]) {
-		m.workspace.Free()
+		if m.workspace != nil {
+			m.workspace.Free()
+		}
 		m.buffer.Free()
 	})
-	return s.file.Close()
+	_ = s.file.Close() // Nothing in it is needed any more.
 }

@@ -12,17 +12,12 @@ import (
 
 // Create starts a formats.GridSink whose bytes are those of numpy.save.
 func Create(path string, h formats.Header, _ formats.Scratch) (formats.Sink, error) {
-	shape := ndarray.Shape{h.Rows, h.Cols}
 	size, ok := ndarray.Shape{h.Rows, h.Cols, h.Type.Size()}.Product()
 	if !ok {
 		return nil, fmt.Errorf("cannot write %s: %d x %d cells need more than 2^62 bytes; use a sparse format such as .npz", path, h.Rows, h.Cols)
 	}
-	if h.Vector {
-		shape = ndarray.Shape{h.Rows * h.Cols}
-	}
-	header := ndarray.FormatHeader(ndarray.FloatOf(h.Type), shape)
-	start := int64(len(header))
-	out, err := storage.CreateSized(path, start+size)
+	header := headerOf(h)
+	out, err := storage.CreateSized(path, int64(len(header))+size)
 	if err != nil {
 		return nil, err
 	}
@@ -30,10 +25,25 @@ func Create(path string, h formats.Header, _ formats.Scratch) (formats.Sink, err
 		out.Abort()
 		return nil, err
 	}
+	return Join(out, h), nil
+}
+
+// Join returns the formats.GridSink that writes the cells of an output whose
+// header is written, perhaps by another process.
+func Join(out *storage.Output, h formats.Header) formats.Sink {
+	start := int64(len(headerOf(h)))
 	if h.Type == blocks.Float32 {
-		return &sink[float32]{out, h, start}, nil
+		return &sink[float32]{out, h, start}
 	}
-	return &sink[float64]{out, h, start}, nil
+	return &sink[float64]{out, h, start}
+}
+
+func headerOf(h formats.Header) []byte {
+	shape := ndarray.Shape{h.Rows, h.Cols}
+	if h.Vector {
+		shape = ndarray.Shape{h.Rows * h.Cols}
+	}
+	return ndarray.FormatHeader(ndarray.FloatOf(h.Type), shape)
 }
 
 type sink[T blocks.Float] struct {
@@ -55,6 +65,9 @@ func (s *sink[T]) Write(row, col int64, tile blocks.Dense[T]) error {
 	}
 	return s.out.WriteRows(offset, h.Cols*size, tile.Rows, func(i int) []byte { return memory.Bytes(tile.Row(i)) })
 }
+
+// File returns the output, which other processes may Join.
+func (s *sink[T]) File() *storage.Output { return s.out }
 
 func (s *sink[T]) Commit() error { return s.out.Commit(nil) }
 

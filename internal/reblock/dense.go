@@ -32,6 +32,8 @@ type lines[T blocks.Float] struct {
 	// The cells are in memory, or else read fetches them.
 	memory []T
 	read   func(at int64, dst []T) error
+	// remote, if it is set, takes the place of both.
+	remote ReadBox[T]
 	// file is the scratch that the cells lie in, if any.
 	file    formats.ScratchFile
 	bounces sync.Pool
@@ -41,6 +43,8 @@ type lines[T blocks.Float] struct {
 // DenseSource is read in place, so it must stay open while the matrix is in use.
 func LoadDense[T blocks.Float](ctx context.Context, src formats.Source, res Resources) (Dense[T], formats.Info, error) {
 	switch src := src.(type) {
+	case PreparedDense[T]:
+		return src.Prepared(), src.Info(), nil
 	case formats.DenseSource:
 		d, err := denseInPlace[T](src)
 		return d, src.Info(), err
@@ -89,6 +93,9 @@ func (d Dense[T]) Read(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T], 
 	}
 	if !l.holds(box) {
 		return blocks.Dense[T]{}, errOutside
+	}
+	if l.remote != nil {
+		return l.remote(box, buf)
 	}
 	at := box.Rows.From*l.stride + box.Cols.From
 	if l.read == nil {

@@ -56,7 +56,9 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 			return err
 		}
 		sortRecords(records, w.second.take(n))
-		records = sumDuplicates(records, s.zero)
+		if !s.keepsDuplicates {
+			records = sumDuplicates(records, s.zero)
+		}
 		if i > 0 {
 			select {
 			case <-placed[i-1]:
@@ -113,11 +115,17 @@ func (s *sorter[I]) sumOneCell(ctx context.Context, input *chain[I]) error {
 		if err := cmp.Or(ctx.Err(), input.read(part.From, records)); err != nil {
 			return err
 		}
+		s.progress.advance(part.Len())
+		if s.keepsDuplicates {
+			if err := s.place(len(records)).write(records); err != nil {
+				return err
+			}
+			continue
+		}
 		sum.row, sum.col = records[0].row, records[0].col
 		for i := range records {
 			sum.val += records[i].val
 		}
-		s.progress.advance(part.Len())
 	}
 	records := sumDuplicates([]record[I]{sum}, s.zero)
 	return s.place(len(records)).write(records)

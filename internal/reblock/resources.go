@@ -1,6 +1,9 @@
 package reblock
 
-import "github.com/mapmm/mapmm/formats"
+import (
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/memory"
+)
 
 // Resources are what one load may use.
 type Resources struct {
@@ -13,9 +16,19 @@ type Resources struct {
 	MaxLine int64
 	// Scratch holds all lasting data but that of a tiny matrix.
 	Scratch formats.Scratch
+	// KeepDuplicates leaves equal keys of a scanned sparse matrix side by side, in
+	// file order. It is for a share of a file, whose sums must wait for the rest.
+	KeepDuplicates bool
 	// Progress, unless nil, is told what share of the work is done, in no
 	// particular unit. Calls come from any goroutine, one at a time.
 	Progress func(done, total int64)
+}
+
+// Within returns the resources of a load that has all of a cap's share for work.
+func Within(shares memory.Shares, threads int, scratch formats.Scratch, progress func(done, total int64)) Resources {
+	const longestLine = 256 << 20
+	maxLine := min(longestLine, shares.Cap()/4)
+	return Resources{Threads: threads, Memory: shares.Work - maxLine, MaxLine: maxLine, Scratch: scratch, Progress: progress}
 }
 
 const (

@@ -32,6 +32,7 @@ func sortAs[T blocks.Float, I index](ctx context.Context, source formats.Scanner
 		return nil, formats.Info{}, err
 	}
 	s := newSorter[I](lim, res.Scratch, vanishingIn[T]())
+	s.keepsDuplicates = res.KeepDuplicates
 	defer s.free()
 	top := s.newLevel(lim.spare)
 	top.tidy = s.newStore(tinyBytes)
@@ -65,10 +66,11 @@ func sortAs[T blocks.Float, I index](ctx context.Context, source formats.Scanner
 // sorter is the state of one external sort.
 type sorter[I index] struct {
 	limits
-	scratch  formats.Scratch
-	zero     vanishing
-	workers  []worker[I]
-	progress *phase
+	scratch         formats.Scratch
+	zero            vanishing
+	keepsDuplicates bool
+	workers         []worker[I]
+	progress        *phase
 	// sorted is the canonical records so far, which lie in out.
 	out    *store[I]
 	sorted *chain[I]

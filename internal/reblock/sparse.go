@@ -11,13 +11,14 @@ import (
 // Sparse reads a sparse matrix in row-major order. It is safe for concurrent
 // use, each goroutine with its own Buffer.
 type Sparse[T blocks.Float] struct {
-	reader  sparseReader[T]
+	reader  SparseReader[T]
 	entries int64
 	// fences are the rows of evenly spaced entries, the first one included.
 	fences []int64
 }
 
-type sparseReader[T blocks.Float] interface {
+// SparseReader is where the entries of a Sparse come from.
+type SparseReader[T blocks.Float] interface {
 	// Scan is Sparse.Scan for a box and a matrix that are not empty.
 	Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sparse[T]) error) error
 	Close() error
@@ -38,24 +39,34 @@ func LoadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpo
 
 func loadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpose bool, res Resources, plan func(records, recordSize int64) limits) (*Sparse[T], formats.Info, error) {
 	switch src := src.(type) {
+	case PreparedSparse[T]:
+		return src.Prepared(), src.Info(), nil
 	case formats.CompressedSource:
-		c, err := openCompressed(src)
-		if err != nil {
-			return nil, formats.Info{}, err
+		inPlace, scanner, err := readCompressed[T](ctx, src, transpose)
+		if scanner == nil {
+			return inPlace, src.Info(), err
 		}
-		inPlace := c.ByColumn == transpose
-		fences, pageable, err := c.survey(ctx, inPlace)
-		if err != nil {
-			return nil, formats.Info{}, err
-		}
-		if pageable {
-			return &Sparse[T]{reader: compressedRows[T]{c}, entries: c.entries, fences: fences}, src.Info(), nil
-		}
-		return sortCells[T](ctx, compressedScanner{src, c}, transpose, res, plan)
+		return sortCells[T](ctx, scanner, transpose, res, plan)
 	case formats.Scanner:
 		return sortCells[T](ctx, src, transpose, res, plan)
 	}
 	return nil, formats.Info{}, fmt.Errorf("%s cannot be read as a sparse matrix", src.Info().Name)
+}
+
+// readCompressed returns the matrix if it can be read in place, and else a scanner of it.
+func readCompressed[T blocks.Float](ctx context.Context, src formats.CompressedSource, transpose bool) (*Sparse[T], formats.Scanner, error) {
+	c, err := openCompressed(src)
+	if err != nil {
+		return nil, nil, err
+	}
+	fences, pageable, err := c.survey(ctx, c.ByColumn == transpose)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case pageable:
+		return &Sparse[T]{reader: compressedRows[T]{c}, entries: c.entries, fences: fences}, nil, nil
+	}
+	return nil, compressedScanner{src, c}, nil
 }
 
 // Entries returns the number of entries. For a matrix that is read in place it

@@ -25,10 +25,7 @@ func NewSpool[T blocks.Float](scratch formats.Scratch, rows, cols int64, colMajo
 		l.memory = make([]T, rows*cols)
 	} else {
 		l.file = scratch.NewFile()
-		l.read = func(at int64, dst []T) error {
-			_, err := l.file.ReadAt(memory.Bytes(dst), at*size)
-			return err
-		}
+		l.read = readerOf[T](l.file)
 	}
 	return &Spool[T]{Dense[T]{l, colMajor}}
 }

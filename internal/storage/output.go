@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,6 +27,7 @@ type Output struct {
 	writing sync.RWMutex
 	writer  windowWriter
 	gone    bool // Committed or aborted.
+	joined  bool // Made by another process.
 }
 
 // Create starts an output in a hidden file beside path. It refuses at once if
@@ -48,7 +48,7 @@ func Create(path string, atLeast int64) (*Output, error) {
 		// A private result stays private when it is written again.
 		mode = earlier.Mode().Perm()
 	}
-	out.temp, err = os.OpenFile(filepath.Join(dir, ".mapmm-"+rand.Text()+".tmp"), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	out.temp, err = os.OpenFile(TempName(dir), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, out.explain(err)
 	}
@@ -198,7 +198,9 @@ func (o *Output) Abort() {
 	o.writing.Lock()
 	defer o.writing.Unlock()
 	if !o.gone {
-		_, _ = o.temp.Close(), os.Remove(o.temp.Name())
+		if _ = o.temp.Close(); !o.joined {
+			_ = os.Remove(o.temp.Name())
+		}
 		o.gone = true
 	}
 }
