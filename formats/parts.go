@@ -1,7 +1,9 @@
 package formats
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/partition"
@@ -33,4 +35,27 @@ type Counter interface {
 type Reconciler interface {
 	// Reconcile is given the splits of all parts, in order, and makes them agree.
 	Reconcile(splits []partition.Split) error
+}
+
+// PartTally is what the scans of one part saw.
+type PartTally struct {
+	Index int
+	Tally Tally
+}
+
+// addParts merges two lists that are ordered by index, and changes neither.
+func addParts(a, b []PartTally) []PartTally {
+	if len(b) == 0 {
+		return a
+	}
+	sum := slices.Clone(a)
+	for _, part := range b {
+		at, found := slices.BinarySearchFunc(sum, part, func(x, y PartTally) int { return cmp.Compare(x.Index, y.Index) })
+		if found {
+			sum[at].Tally = sum[at].Tally.Add(part.Tally)
+		} else {
+			sum = slices.Insert(sum, at, part)
+		}
+	}
+	return sum
 }

@@ -102,13 +102,15 @@ type Tally struct {
 	Missing int64
 	// Survey is that of the splits, for Finish.
 	Survey partition.Survey
+	// Parts holds the tallies of those files that are cut into several splits.
+	Parts []PartTally
 }
 
 // Add returns the tally of two scans.
 func (t Tally) Add(o Tally) Tally {
 	return Tally{
 		Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols),
-		Missing: t.Missing + o.Missing, Survey: t.Survey.Join(o.Survey),
+		Missing: t.Missing + o.Missing, Survey: t.Survey.Join(o.Survey), Parts: addParts(t.Parts, o.Parts),
 	}
 }
 

@@ -10,8 +10,21 @@ type Split struct {
 	// First is the number of records before the split, in formats where a
 	// record's place in the matrix follows from its place in the file.
 	First int64
+	// Part places the split in a matrix of several files. The other fields count
+	// within that one file.
+	Part Part
 	// Survey is set in formats where a cell's place depends on all the others.
 	Survey Survey
+}
+
+// Part is one of the files of a matrix.
+type Part struct {
+	// Index is the file's place among those that are not empty, in natural order.
+	Index int
+	// Rows are those of the whole matrix that the file holds, if parts are stacked.
+	Rows blocks.Range
+	// Uncut says that the file has no other split.
+	Uncut bool
 }
 
 // Splits cuts span into the fewest splits of at most size, all about equal.

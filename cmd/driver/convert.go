@@ -24,7 +24,7 @@ func newConvert(s *settings) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withOperand(cmd, opener{}, args[0], func(a mapmm.Operand) error { return s.convert(cmd, a, out) })
+			return s.withOperand(cmd, opener{}, args[0], func(a mapmm.Operand) error { return s.convert(cmd, a, out) })
 		}),
 	}
 	s.addResultFlags(cmd, "float32 only if A is")

@@ -35,7 +35,7 @@ type inspectionJSON struct {
 }
 
 func (s *settings) inspect(cmd *cobra.Command, args []string) error {
-	return withOperand(cmd, opener{}, args[0], func(a mapmm.Operand) error {
+	return s.withOperand(cmd, opener{}, args[0], func(a mapmm.Operand) error {
 		found, err := watched(s, func(opts mapmm.Options) (mapmm.Inspection, error) { return mapmm.Inspect(cmd.Context(), a, opts) })
 		if err != nil {
 			return err

@@ -23,12 +23,15 @@ import (
 const shapePrefix = "shape:"
 
 // opener opens files and, if shapes is set, operands such as "shape:5000x10".
-type opener struct{ shapes bool }
+type opener struct {
+	shapes  bool
+	scratch string
+}
 
 func (o opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
 	text, isShape := strings.CutPrefix(descriptor, shapePrefix)
 	if _, err := os.Lstat(descriptor); err == nil || !isShape {
-		return all.Opener{}.Open(ctx, descriptor)
+		return all.Opener{Scratch: o.scratch}.Open(ctx, descriptor)
 	}
 	if !o.shapes {
 		return nil, cli.Usagef("%s has no values, so only explain takes it; 'driver generate' makes a matrix of a shape", descriptor)
@@ -64,8 +67,8 @@ func parseShapeOperand(text string) (spec generate.Spec, err error) {
 
 // withOperands opens A and B, transposed as the flags say, for the length of a call to use.
 func (s *settings) withOperands(cmd *cobra.Command, from opener, nameA, nameB string, use func(a, b mapmm.Operand) error) error {
-	return withOperand(cmd, from, nameA, func(a mapmm.Operand) error {
-		return withOperand(cmd, from, nameB, func(b mapmm.Operand) error {
+	return s.withOperand(cmd, from, nameA, func(a mapmm.Operand) error {
+		return s.withOperand(cmd, from, nameB, func(b mapmm.Operand) error {
 			if s.transposeA {
 				a = a.T()
 			}
@@ -77,7 +80,8 @@ func (s *settings) withOperands(cmd *cobra.Command, from opener, nameA, nameB st
 	})
 }
 
-func withOperand(cmd *cobra.Command, from opener, descriptor string, use func(mapmm.Operand) error) error {
+func (s *settings) withOperand(cmd *cobra.Command, from opener, descriptor string, use func(mapmm.Operand) error) error {
+	from.scratch = s.options.Scratch
 	operand, err := mapmm.Open(cmd.Context(), from, descriptor)
 	if err != nil {
 		return err

@@ -56,6 +56,7 @@ func TestDetection(t *testing.T) {
 		{"x.ijv", files{"x.ijv": market}, "mtx"},
 		{"x.csv", files{"x.csv": texttest.Gzip(t, "\n"+market)}, "mtx"},
 		{"x.mtx", files{"x.mtx": numpy(t)}, "npy"},
+		{"x.gz", files{"x.gz": texttest.Gzip(t, numpy(t))}, "npy"},
 		{"X.IJV.GZ", files{"X.IJV.GZ": texttest.Gzip(t, "% MatrixMarket is another format\n"+bare)}, "ijv"},
 		{"x?format=ijv", files{"x?format=ijv": market, "x": bare}, "mtx"},
 		{"why?.ijv?cols=%33", files{"why?.ijv": bare}, "ijv"},
@@ -75,8 +76,8 @@ func TestDetection(t *testing.T) {
 func TestRefusedInputs(t *testing.T) {
 	const known = "; the formats that are read are npy, npz, mtx and ijv"
 	files{
-		"x.csv": "1,2\n", "parquet.npy": "PAR1....", "x.txt": bare, "words": "a b\n", "x.ijv": bare, "parts/part-0": bare,
-		"x.npy.gz": texttest.Gzip(t, numpy(t)), "text.npz": bare,
+		"x.csv": "1,2\n", "parquet.npy": "PAR1....", "x.txt": bare, "words": "a b\n", "x.ijv": bare,
+		"text.npz":  bare,
 		"table.ijv": bare, "table.ijv.mtd": `{"format": "csv"}`,
 		"odd": bare, "odd.mtd": `{"format": "proto"}`,
 		"pending.mtx": market, "pending.mtx.mtd": storage.PendingMetadata,
@@ -93,11 +94,7 @@ func TestRefusedInputs(t *testing.T) {
 		"x.txt":                  "could be a table, so add format=ijv",
 		"words":                  "neither its name nor its first bytes show its format" + known,
 		"x.ijv?format=libsvm":    "format=libsvm is not supported" + known,
-		"parts":                  "it is a folder",
-		"parts/*":                "it is a pattern",
-		"-":                      "it is a pipe",
 		"s3://bucket/x.npy":      "it is a URL",
-		"x.npy.gz":               "decompress it first",
 		"text.npz":               "not a .npz archive",
 		"pending.mtx?format=mtx": "pending.mtx is incomplete",
 		"stale.mtx":              `stale.mtx is in mtx format, but stale.mtx.mtd says "text": remove the metadata, or add format=mtx`,

@@ -3,12 +3,13 @@ package all
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mtd"
+	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 )
@@ -16,7 +17,11 @@ import (
 // Opener opens files of every format.
 type Opener struct {
 	// Files is where they are found. The default is the local file system.
+	// Only that has stdin, pipes and file descriptors: any other refuses them.
 	Files storage.FS
+	// Scratch is the folder for copies of pipes, and of compressed files that are
+	// read by offset or twice. The default is $TMPDIR, or else /var/tmp.
+	Scratch string
 }
 
 // Open implements formats.Opener. The format comes from format=, else from a
@@ -30,14 +35,23 @@ func (o Opener) Open(ctx context.Context, descriptor string) (formats.Source, er
 	if err != nil {
 		return nil, err
 	}
-	if kind := otherThanFile(files, path); kind != "" {
-		return nil, unread(path, "it is "+kind+", and not one local file")
+	var in *storage.Input
+	switch private := storage.IsPrivate(files, path); {
+	case private && files != storage.Local:
+		return nil, fmt.Errorf("cannot read %s here: no other process can open a pipe or a descriptor of this one; %w", path, ErrPrivate)
+	case private:
+		in, err = openPrivate(ctx, path, o.Scratch)
+	case strings.Contains(path, "://") && !storage.Exists(files, path):
+		return nil, unread(path, "it is a URL, and not a local file")
+	case parts.Several(files, path):
+		return openParts(ctx, files, path, opts, o.Scratch)
+	default:
+		in, err = storage.OpenIn(files, path)
 	}
-	in, err := storage.OpenIn(files, path)
 	if err != nil {
 		return nil, err
 	}
-	source, err := open(in, opts)
+	source, err := open(ctx, in, opts, o.Scratch)
 	if err != nil {
 		_ = in.Close()
 		return nil, err
@@ -45,30 +59,24 @@ func (o Opener) Open(ctx context.Context, descriptor string) (formats.Source, er
 	return source, nil
 }
 
-// otherThanFile names what path stands for, unless that is a file or nothing.
-func otherThanFile(files storage.FS, path string) string {
-	info, err := files.Stat(path)
-	switch {
-	case err == nil && info.IsDir():
-		return "a folder"
-	case err == nil && !info.Mode().IsRegular(), err != nil && path == "-":
-		return "a pipe or a device"
-	case err == nil:
-		return ""
-	case strings.Contains(path, "://"):
-		return "a URL"
+// ErrPrivate is in the error for an input that only the local Opener can open.
+var ErrPrivate = errors.New("save it to a file first")
+
+func openPrivate(ctx context.Context, path, scratch string) (*storage.Input, error) {
+	in, err := storage.OpenPrivate(ctx, path, scratch)
+	if err == nil && in.Name() != path {
+		// A file named stdin.mtd has nothing to do with it.
+		in.SetFS(mtd.Given(in.FS(), nil))
 	}
-	if matches, _ := filepath.Glob(path); len(matches) > 0 && matches[0] != path {
-		return "a pattern"
-	}
-	return ""
+	return in, err
 }
 
 func unread(path, why string) error {
 	return fmt.Errorf("cannot read %s: %s; the formats that are read are %s", path, why, names(format.isRead))
 }
 
-func open(in *storage.Input, opts formats.Options) (formats.Source, error) {
+// open returns the matrix in one file. The source owns in, unless there is an error.
+func open(ctx context.Context, in *storage.Input, opts formats.Options, scratch string) (_ formats.Source, err error) {
 	// Even under format=, the metadata may say that the file is incomplete.
 	meta, err := mtd.Read(in.FS(), in.Name())
 	if err != nil {
@@ -78,24 +86,50 @@ func open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := detect(file, meta, opts)
-	switch {
-	case err != nil:
+	f, err := readable(file, meta, opts)
+	if err != nil {
 		return nil, err
-	case !f.isRead():
-		return nil, unread(in.Name(), "it is in "+f.name+" format")
-	case file.Compressed() && !f.isText:
-		return nil, fmt.Errorf("cannot read %s: %s files are read in place, so decompress it first", in.Name(), f.name)
+	}
+	if file.Compressed() && !f.isText {
+		// Binary formats are read by offset.
+		spool := storage.NewSpool(scratch)
+		defer func() {
+			if err != nil {
+				_ = spool.Close()
+			}
+		}()
+		plain, err := file.Unpack(ctx, spool)
+		if err != nil {
+			return nil, err
+		}
+		plain.Own(in, spool)
+		in = plain
 	}
 	source, err := f.open(in, opts)
 	if err != nil {
 		return nil, err
 	}
-	if info := source.Info(); meta != nil && len(opts) == 0 && (differ(meta.Rows, info.Rows) || differ(meta.Cols, info.Cols)) {
-		return nil, fmt.Errorf("%s is %d x %d, but %s says %d x %d: correct or remove the metadata",
-			in.Name(), info.Rows, info.Cols, meta.Path, meta.Rows, meta.Cols)
+	if err := checkShape(source.Info(), meta, opts); err != nil {
+		return nil, err
 	}
 	return source, nil
+}
+
+func readable(file *text.File, meta *mtd.Metadata, opts formats.Options) (*format, error) {
+	f, err := detect(file, meta, opts)
+	if err == nil && !f.isRead() {
+		return nil, unread(file.Name(), "it is in "+f.name+" format")
+	}
+	return f, err
+}
+
+// checkShape holds a matrix to its metadata, unless options may have changed its shape.
+func checkShape(info formats.Info, meta *mtd.Metadata, opts formats.Options) error {
+	if meta != nil && len(opts) == 0 && (differ(meta.Rows, info.Rows) || differ(meta.Cols, info.Cols)) {
+		return fmt.Errorf("%s is %d x %d, but %s says %d x %d: correct or remove the metadata",
+			info.Name, info.Rows, info.Cols, meta.Path, meta.Rows, meta.Cols)
+	}
+	return nil
 }
 
 func differ(a, b int64) bool { return a != b && a != formats.Unknown && b != formats.Unknown }
@@ -108,7 +142,7 @@ func detect(file *text.File, meta *mtd.Metadata, opts formats.Options) (*format,
 		}
 		return nil, unread(path, fmt.Sprintf("format=%s is not supported", name))
 	}
-	signed := find(func(f format) bool { return f.signed != nil && f.signed(head) })
+	signed := bySignature(head)
 	if meta != nil && meta.Format != "" {
 		f := find(func(f format) bool { return f.inMetadata == meta.Format })
 		switch {

@@ -30,7 +30,7 @@ type format struct {
 	// resembles reports whether the first lines could be the format's. That is
 	// only ever a suggestion: three columns may as well be a table as cells.
 	resembles func(head []byte) bool
-	// isText says that the format may be compressed.
+	// isText says that a compressed file is read as a stream. Any other is unpacked first.
 	isText bool
 	open   func(*storage.Input, formats.Options) (formats.Source, error)
 	create func(string, formats.Header, formats.Scratch) (formats.Sink, error)
@@ -68,6 +68,10 @@ func find(matches func(format) bool) *format {
 
 func byName(name string) *format {
 	return find(func(f format) bool { return strings.EqualFold(f.name, name) })
+}
+
+func bySignature(head []byte) *format {
+	return find(func(f format) bool { return f.signed != nil && f.signed(head) })
 }
 
 // byExtension looks past an extension such as .gz.

@@ -9,12 +9,19 @@ import (
 	"os"
 )
 
-// Input is a file that is open for reading. It is safe for concurrent use.
+// Input is a file that is open for reading, or a copy in a Spool that stands in
+// for one. It is safe for concurrent use.
 type Input struct {
-	files  FS
-	path   string
-	file   *os.File
+	files FS
+	path  string
+	data  io.ReaderAt
+	size  int64
+	// file is nil for a copy, and for a file that is not this input's to close.
+	file *os.File
+	// opened is what stat gave at first. Both are nil for a pipe's copy.
 	opened os.FileInfo
+	stat   func() (os.FileInfo, error)
+	owned  []io.Closer
 }
 
 // Open opens a regular local file.
@@ -34,8 +41,35 @@ func OpenIn(files FS, path string) (*Input, error) {
 	if err != nil {
 		return nil, errors.Join(describe("read", path, err), file.Close())
 	}
-	return &Input{files: files, path: path, file: file, opened: opened}, nil
+	return &Input{
+		files: files, path: path, data: file, size: opened.Size(), file: file,
+		opened: opened, stat: func() (os.FileInfo, error) { return files.Stat(path) },
+	}, nil
 }
+
+// Reopen returns a new input for the same bytes, or fails if they have changed.
+// It works after Close too, so that many files need not all stay open.
+func (in *Input) Reopen() (*Input, error) {
+	if in.file == nil {
+		again := *in
+		again.owned = nil
+		return &again, nil
+	}
+	if err := in.Verify(); err != nil {
+		return nil, err
+	}
+	again, err := OpenIn(in.files, in.path)
+	if err == nil && !unchanged(again.opened, in.opened) {
+		return nil, errors.Join(in.changed(), again.Close())
+	}
+	return again, err
+}
+
+// SetFS changes where the files beside this one are found.
+func (in *Input) SetFS(files FS) { in.files = files }
+
+// Own makes Close also close what the input's bytes lie in, or came from.
+func (in *Input) Own(others ...io.Closer) { in.owned = append(in.owned, others...) }
 
 // Name returns the path that the file was opened by.
 func (in *Input) Name() string { return in.path }
@@ -44,13 +78,13 @@ func (in *Input) Name() string { return in.path }
 func (in *Input) FS() FS { return in.files }
 
 // Size returns the size that the file had when it was opened.
-func (in *Input) Size() int64 { return in.opened.Size() }
+func (in *Input) Size() int64 { return in.size }
 
 // ReadAt implements io.ReaderAt. It gives io.EOF only at Size: a file that has
 // shrunk is an error of its own.
 func (in *Input) ReadAt(p []byte, off int64) (int, error) {
 	want := min(int64(len(p)), max(0, in.Size()-off))
-	n, err := in.file.ReadAt(p[:want], off)
+	n, err := in.data.ReadAt(p[:want], off)
 	switch {
 	case errors.Is(err, io.EOF):
 		return n, in.changed()
@@ -64,11 +98,17 @@ func (in *Input) ReadAt(p []byte, off int64) (int, error) {
 
 // Verify fails if the file was changed or replaced after it was opened.
 func (in *Input) Verify() error {
-	now, err := in.files.Stat(in.path)
-	if err != nil || !os.SameFile(now, in.opened) || now.Size() != in.Size() || !now.ModTime().Equal(in.opened.ModTime()) {
+	if in.stat == nil {
+		return nil
+	}
+	if now, err := in.stat(); err != nil || !unchanged(now, in.opened) {
 		return in.changed()
 	}
 	return nil
+}
+
+func unchanged(now, then os.FileInfo) bool {
+	return os.SameFile(now, then) && now.Size() == then.Size() && now.ModTime().Equal(then.ModTime())
 }
 
 func (in *Input) changed() error {
@@ -76,7 +116,16 @@ func (in *Input) changed() error {
 }
 
 // Close closes the file.
-func (in *Input) Close() error { return in.file.Close() }
+func (in *Input) Close() (err error) {
+	if in.file != nil {
+		err = in.file.Close()
+	}
+	for _, other := range in.owned {
+		err = errors.Join(err, other.Close())
+	}
+	in.owned = nil
+	return err
+}
 
 // describe words a system error with the user's path in place of the system
 // call and of any temporary name.

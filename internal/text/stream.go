@@ -3,6 +3,7 @@ package text
 import (
 	"bufio"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -69,8 +70,26 @@ type stream struct {
 	codec *codec
 }
 
-// openStream decodes in, which is compressed unless c is nil.
+// Unpack copies the content of a compressed file, text or not, into a spool.
+func (f *File) Unpack(ctx context.Context, spool *storage.Spool) (*storage.Input, error) {
+	s, err := openBytes(f.in, f.codec)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close() //nolint:errcheck // Reads report all that can go wrong.
+	return spool.Copy(ctx, f.in, s)
+}
+
+// openStream decodes the text of in, which is compressed unless c is nil.
 func openStream(in *storage.Input, c *codec) (*stream, error) {
+	s, err := openBytes(in, c)
+	if err == nil {
+		s.text = transform.NewReader(s.text, unicode.BOMOverride(transform.Nop))
+	}
+	return s, err
+}
+
+func openBytes(in *storage.Input, c *codec) (*stream, error) {
 	s := &stream{in: in, codec: c}
 	raw := bufio.NewReaderSize(io.NewSectionReader(in, 0, in.Size()), 64<<10)
 	stored := io.NopCloser(raw)
@@ -80,7 +99,7 @@ func openStream(in *storage.Input, c *codec) (*stream, error) {
 			return nil, s.explain(err)
 		}
 	}
-	s.Closer, s.text = stored, transform.NewReader(stored, unicode.BOMOverride(transform.Nop))
+	s.Closer, s.text = stored, stored
 	return s, nil
 }
 

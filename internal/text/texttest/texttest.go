@@ -132,7 +132,7 @@ func Read(t testing.TB, open Open, path string, opts formats.Options, size int64
 	var m Matrix
 	var total formats.Tally
 	for _, split := range splits {
-		tally, err := sources[1].Scan(t.Context(), split, 1<<20, m.add)
+		tally, err := sources[1].Scan(t.Context(), split, 1<<20, m.Add)
 		if err != nil {
 			return Matrix{}, err
 		}
@@ -149,7 +149,8 @@ func Read(t testing.TB, open Open, path string, opts formats.Options, size int64
 	return m, nil
 }
 
-func (m *Matrix) add(batch formats.Batch) error {
+// Add appends the cells of a batch.
+func (m *Matrix) Add(batch formats.Batch) error {
 	switch batch := batch.(type) {
 	case formats.Cells:
 		for _, c := range batch {

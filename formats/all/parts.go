@@ -1,0 +1,190 @@
+package all
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/mtd"
+	"github.com/mapmm/mapmm/formats/parts"
+	"github.com/mapmm/mapmm/internal/parallel"
+	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/text"
+)
+
+// folder is the parts of a folder or a pattern, on their way to being a source.
+type folder struct {
+	parts.Set
+	files storage.FS
+	opts  formats.Options
+	// meta is the folder's own. Without it, each part may have its own.
+	meta  *mtd.Metadata
+	spool *storage.Spool
+	// looks is the format that each part's magic or extension shows, if any.
+	looks []*format
+}
+
+func openParts(ctx context.Context, files storage.FS, path string, opts formats.Options, scratch string) (source formats.Source, err error) {
+	d := &folder{files: files, opts: opts, spool: storage.NewSpool(scratch)}
+	if d.Listing, err = parts.List(files, path); err != nil {
+		return nil, err
+	}
+	if d.Listing.Folder != "" {
+		if d.meta, err = mtd.Read(files, d.Listing.Folder); err != nil {
+			return nil, err
+		}
+	}
+	if source, err = d.open(ctx); err != nil {
+		_ = d.spool.Close()
+		return nil, err
+	}
+	if err := checkShape(source.Info(), d.meta, opts); err != nil {
+		_ = source.Close()
+		return nil, err
+	}
+	return source, nil
+}
+
+func (d *folder) open(ctx context.Context) (formats.Source, error) {
+	count := len(d.Listing.Paths)
+	d.Inputs, d.Empty, d.looks = make([]*storage.Input, count), make([]bool, count), make([]*format, count)
+	d.Scratch, d.Unpack = d.spool, d.unpack
+	if err := parallel.For(ctx, parts.Threads(), count, d.look); err != nil {
+		return nil, err
+	}
+	// If all are empty, it is for the format to say whether that is a matrix.
+	first := max(0, slices.Index(d.Empty, false))
+	d.Empty[first] = false
+	f, err := d.detect(first)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.declare(f, d.Inputs[first]); err != nil {
+		return nil, err
+	}
+	return parts.Open(ctx, d.Set)
+}
+
+// look takes note of part i, and leaves it closed.
+func (d *folder) look(ctx context.Context, _, i int) error {
+	in, err := storage.OpenIn(d.files, d.Listing.Paths[i])
+	if err != nil {
+		return err
+	}
+	defer in.Close() //nolint:errcheck // It was only read.
+	file, err := text.Open(in)
+	if err != nil {
+		return err
+	}
+	f := cmp.Or(bySignature(file.Head()), byExtension(in.Name()))
+	d.Inputs[i], d.looks[i] = in, f
+	// An empty file of a format that has a header is a write that failed.
+	d.Empty[i] = len(file.Head()) == 0 && (f == nil || f.signed == nil)
+	if file.Compressed() && f != nil && !f.isText {
+		d.Inputs[i], err = file.Unpack(ctx, d.spool)
+	}
+	return err
+}
+
+func (d *folder) unpack(ctx context.Context, closed *storage.Input) (plain *storage.Input, err error) {
+	err = withText(closed, func(file *text.File) error {
+		if file.Compressed() {
+			plain, err = file.Unpack(ctx, d.spool)
+		}
+		return err
+	})
+	return plain, err
+}
+
+func withText(closed *storage.Input, use func(*text.File) error) error {
+	in, err := closed.Reopen()
+	if err != nil {
+		return err
+	}
+	defer in.Close() //nolint:errcheck // It was only read.
+	file, err := text.Open(in)
+	if err != nil {
+		return err
+	}
+	return use(file)
+}
+
+// detect returns the format of the first part, if no other looks different.
+func (d *folder) detect(first int) (f *format, err error) {
+	opts, meta := d.opts, d.meta
+	if _, given := opts["format"]; !given {
+		for i, look := range d.looks {
+			if look != d.looks[first] && !d.Empty[i] {
+				return nil, fmt.Errorf("cannot read %s as one matrix: %s and %s are not in one format; choose the parts with a pattern, such as '%s'",
+					d.Listing.Name, d.Listing.Paths[first], d.Listing.Paths[i], d.pattern(first, i))
+			}
+		}
+	}
+	if meta == nil {
+		if meta, err = mtd.Read(d.files, d.Listing.Paths[first]); err != nil {
+			return nil, err
+		}
+	}
+	// Spark's parts have no extension where the folder has one.
+	if named := byExtension(d.Listing.Folder); named != nil && named.isRead() && d.looks[first] == nil && (meta == nil || meta.Format == "") {
+		opts = formats.Options{"format": cmp.Or(opts["format"], named.name)}
+	}
+	err = withText(d.Inputs[first], func(file *text.File) error {
+		f, err = readable(file, meta, opts)
+		return err
+	})
+	return f, err
+}
+
+// pattern suggests one for the files like part i, or like j if only that has a format.
+func (d *folder) pattern(i, j int) string {
+	if d.looks[i] == nil {
+		i = j
+	}
+	path := d.Listing.Paths[i]
+	return filepath.Join(filepath.Dir(path), "*"+filepath.Ext(path))
+}
+
+// declare decides what each part is told of the whole. The count of rows is a
+// part's business only if parts are added together, as the first one shows.
+func (d *folder) declare(f *format, first *storage.Input) (err error) {
+	if d.Rows, err = d.opts.Count("rows"); err != nil {
+		return fmt.Errorf("%s: %w", d.Listing.Name, err)
+	}
+	if d.RowsFrom = "rows="; d.Rows == formats.Unknown && d.meta != nil {
+		d.Rows, d.RowsFrom = d.meta.Rows, d.meta.Path
+	}
+	if d.Open = d.opener(f, false); d.Rows == formats.Unknown {
+		return nil
+	}
+	// An empty part of cells opens only with its rows. Any other fault will recur.
+	if source, err := parts.Reopen(first, d.Open); err == nil {
+		indexed := source.Info().Indexed
+		if _ = source.Close(); !indexed {
+			return nil
+		}
+	}
+	d.Open = d.opener(f, true)
+	return nil
+}
+
+func (d *folder) opener(f *format, indexed bool) func(*storage.Input) (formats.Source, error) {
+	opts := maps.Clone(d.opts)
+	if !indexed {
+		delete(opts, "rows")
+	}
+	if d.meta != nil {
+		meta := *d.meta
+		if meta.NonZeros = formats.Unknown; !indexed {
+			meta.Rows = formats.Unknown
+		}
+		for _, in := range d.Inputs {
+			in.SetFS(mtd.Given(d.files, &meta))
+		}
+	}
+	return func(in *storage.Input) (formats.Source, error) { return f.open(in, opts) }
+}
