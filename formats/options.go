@@ -36,3 +36,13 @@ func (o Options) Count(name string) (int64, error) {
 	}
 	return n, nil
 }
+
+// Choice returns an option that is one of some words, or "" if it is not set.
+func (o Options) Choice(name string, words ...string) (string, error) {
+	text, ok := o[name]
+	if word := strings.ToLower(text); !ok || slices.Contains(words, word) {
+		return word, nil
+	}
+	last := len(words) - 1
+	return "", fmt.Errorf("option %s=%s must be %s or %s", name, text, strings.Join(words[:last], ", "), words[last])
+}

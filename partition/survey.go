@@ -22,3 +22,34 @@ func (s Survey) Join(o Survey) Survey {
 	}
 	return s
 }
+
+// JoinSurveys gives each split the Join of the surveys of all.
+func JoinSurveys(splits []Split) {
+	var all Survey
+	for _, split := range splits {
+		all = all.Join(split.Survey)
+	}
+	for i := range splits {
+		splits[i].Survey = all
+	}
+}
+
+// Base returns the first index: the declared one unless that is negative, and
+// else 1 unless 0 occurs.
+func (s Survey) Base(declared int64) int64 {
+	switch {
+	case declared >= 0:
+		return declared
+	case s.ZeroBased:
+		return 0
+	}
+	return 1
+}
+
+// Size returns the least size of an axis that holds its indices.
+func (s Survey) Size(axis int, base int64) int64 {
+	if axis >= len(s.Largest) {
+		return 0
+	}
+	return max(0, s.Largest[axis]+1-base)
+}

@@ -54,6 +54,9 @@ func TestDetection(t *testing.T) {
 		{"x.mtx", files{"x.mtx": bare, "x.mtx.mtd": metadata}, "ijv"},
 		{"x", files{"x": market, "x.mtd": `{"rows": 2, "format": "mm"}`}, "mtx"},
 		{"x.ijv", files{"x.ijv": market}, "mtx"},
+		{"x.txt", files{"x.txt": "# rows\n1 2:0.5\n0 1:1"}, "libsvm"},
+		{"out.x", files{"out.x": "% asym positive\n" + bare}, "edges"},
+		{"x.ijv", files{"x.ijv": "1 1 1 1\n", "x.ijv.mtd": `{"data_type": "tensor", "format": "text"}`}, "tns"},
 		{"x.csv", files{"x.csv": texttest.Gzip(t, "\n"+market)}, "mtx"},
 		{"x.mtx", files{"x.mtx": numpy(t)}, "npy"},
 		{"x.gz", files{"x.gz": texttest.Gzip(t, numpy(t))}, "npy"},
@@ -74,7 +77,7 @@ func TestDetection(t *testing.T) {
 }
 
 func TestRefusedInputs(t *testing.T) {
-	const known = "; the formats that are read are npy, npz, mtx and ijv"
+	const known = "; the formats that are read are npy, npz, mtx, "
 	files{
 		"x.csv": "1,2\n", "parquet.npy": "PAR1....", "x.txt": bare, "words": "a b\n", "x.ijv": bare,
 		"text.npz":  bare,
@@ -93,7 +96,7 @@ func TestRefusedInputs(t *testing.T) {
 		"odd":                    `odd.mtd gives its format as "proto"` + known,
 		"x.txt":                  "could be a table, so add format=ijv",
 		"words":                  "neither its name nor its first bytes show its format" + known,
-		"x.ijv?format=libsvm":    "format=libsvm is not supported" + known,
+		"x.ijv?format=matlab":    "format=matlab is not supported" + known,
 		"s3://bucket/x.npy":      "it is a URL",
 		"text.npz":               "not a .npz archive",
 		"pending.mtx?format=mtx": "pending.mtx is incomplete",

@@ -157,6 +157,9 @@ func detect(file *text.File, meta *mtd.Metadata, opts formats.Options) (*format,
 	if f := cmp.Or(signed, byExtension(path)); f != nil {
 		return f, nil
 	}
+	if f := find(func(f format) bool { return f.evident != nil && f.evident(head) }); f != nil {
+		return f, nil
+	}
 	if f := find(func(f format) bool { return f.resembles != nil && f.resembles(head) }); f != nil {
 		return nil, unread(path, fmt.Sprintf("its first lines look like %[1]s but could be a table, so add format=%[1]s if they are", f.name))
 	}

@@ -9,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/edges"
 	"github.com/mapmm/mapmm/formats/ijv"
+	"github.com/mapmm/mapmm/formats/libsvm"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/formats/npy"
 	"github.com/mapmm/mapmm/formats/npz"
+	"github.com/mapmm/mapmm/formats/tns"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 	"github.com/mapmm/mapmm/internal/text/cells"
@@ -27,6 +30,9 @@ type format struct {
 	inMetadata string
 	// signed reports whether the start of a file bears the format's magic or banner.
 	signed func(head []byte) bool
+	// evident reports whether the first lines can only be the format's. It is asked
+	// only if the extension is not known.
+	evident func(head []byte) bool
 	// resembles reports whether the first lines could be the format's. That is
 	// only ever a suggestion: three columns may as well be a table as cells.
 	resembles func(head []byte) bool
@@ -42,11 +48,11 @@ var table = []format{
 	{name: "npz", extensions: []string{".npz"}, signed: magic("PK\x03\x04"), open: npz.Open, create: npz.Create},
 	{name: mtx.Name, extensions: []string{".mtx", ".mm"}, inMetadata: "mm", signed: mtx.Recognize, isText: true, open: mtx.Open, create: mtx.Create},
 	{name: ijv.Name, extensions: []string{".ijv"}, inMetadata: mtd.Text, resembles: cells.Recognize, isText: true, open: ijv.Open, create: ijv.Create},
+	{name: tns.Name, extensions: []string{".tns"}, resembles: tns.Recognize, isText: true, open: tns.Open},
+	{name: edges.Name, extensions: []string{".edges", ".konect"}, signed: edges.IsKONECT, resembles: edges.Recognize, isText: true, open: edges.Open},
+	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, open: libsvm.Open},
 
 	{name: "csv", extensions: []string{".csv", ".tsv"}, inMetadata: "csv"},
-	{name: "libsvm", extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm"},
-	{name: "tns", extensions: []string{".tns"}},
-	{name: "edges", extensions: []string{".edges", ".konect"}},
 	{name: "parquet", extensions: []string{".parquet"}, signed: magic("PAR1")},
 	{name: "arrow", extensions: []string{".arrow", ".feather"}, signed: magic("ARROW1")},
 	{name: "systemds", inMetadata: "binary", signed: magic("SEQ\x06")},

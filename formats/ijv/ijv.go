@@ -3,7 +3,6 @@
 package ijv
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/mtx"
+	"github.com/mapmm/mapmm/formats/tns"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 	"github.com/mapmm/mapmm/internal/text/cells"
@@ -35,6 +35,14 @@ type source struct {
 // Open returns a formats.Scanner that owns in. Each dimension comes from the
 // option rows= or cols=, else from the metadata, else from the largest index.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
+	meta, err := mtd.Read(in.FS(), in.Name())
+	if err != nil {
+		return nil, err
+	}
+	// SystemDS gives its tensors the same format and extension.
+	if meta != nil && meta.DataType == "tensor" {
+		return tns.Open(in, opts)
+	}
 	if err := opts.Allow(Name, "rows", "cols"); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name(), err)
 	}
@@ -50,7 +58,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: formats.Unknown,
 		Type: blocks.Float64, Sparse: true, Indexed: true, Notes: append(file.Notes(), "1-based"),
 	}}
-	if err := s.declare(opts); err != nil {
+	if err := s.declare(meta, opts); err != nil {
 		return nil, err
 	}
 	if len(file.Head()) == 0 && (s.info.InferredRows || s.info.InferredCols) {
@@ -61,16 +69,12 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 }
 
 // declare settles what is known of the shape before the scan.
-func (s *source) declare(opts formats.Options) error {
-	meta, err := mtd.Read(s.FS(), s.Name())
-	if err != nil {
-		return err
-	}
+func (s *source) declare(meta *mtd.Metadata, opts formats.Options) (err error) {
 	if meta == nil || meta.Format != "" && meta.Format != mtd.Text {
 		meta = &mtd.Metadata{DataType: mtd.Matrix, Rows: formats.Unknown, Cols: formats.Unknown, NonZeros: formats.Unknown}
 	}
 	if meta.DataType != mtd.Matrix {
-		return fmt.Errorf("%s is a %s, as %s says, and only matrices are read", s.Name(), text.Quote([]byte(meta.DataType)), meta.Path)
+		return fmt.Errorf("%s is a %s, as %s says, and only matrices and tensors are read", s.Name(), text.Quote([]byte(meta.DataType)), meta.Path)
 	}
 	s.hint = meta.NonZeros
 
@@ -103,11 +107,10 @@ func (s *source) declare(opts formats.Options) error {
 
 // estimate guesses the number of entries, from the first lines if need be.
 func (s *source) estimate() int64 {
-	likely, atMost := s.file.Size()
+	_, atMost := s.file.Size()
 	guess := s.hint
-	if head := s.file.Head(); guess == formats.Unknown {
-		lines := max(1, bytes.Count(head, []byte("\n")), bytes.Count(head, []byte("\r")))
-		guess = int64(float64(likely) * float64(lines) / float64(max(1, len(head))))
+	if guess == formats.Unknown {
+		guess = cells.Estimate(s.file)
 	}
 	return min(guess, (atMost+1)/int64(len(placeholder)))
 }

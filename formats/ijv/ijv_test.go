@@ -69,7 +69,7 @@ func TestFaults(t *testing.T) {
 		{"0 0 1\n", "", nil, "indices start at 1"},
 		{"1 1 1\n", "", formats.Options{"rows": "x"}, "x.ijv: option rows=x must be"},
 		{"1 1 1\n", "", formats.Options{"sep": ","}, `no option "sep"`},
-		{"1 1 1 1\n", `{"data_type": "tensor", "format": "text"}`, nil, `is a "tensor"`},
+		{"1 1 1\n", `{"data_type": "frame", "format": "text"}`, nil, `is a "frame"`},
 		{"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n", "", nil, "format=mtx"},
 	} {
 		_, err := texttest.Read(t, Open, file(t, c.content, c.metadata), c.opts, 4)

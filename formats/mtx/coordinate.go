@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -51,28 +50,12 @@ func (c *coordinate) Scan(ctx context.Context, split partition.Split, maxLine in
 	}
 	var both formats.Cells
 	tally, err := layout.Scan(ctx, c.body, split.Span, maxLine, func(batch formats.Cells) error {
-		both = c.appendMirrored(slices.Grow(both[:0], 2*len(batch)), batch)
+		both = cells.Mirror(both, batch, c.symmetry == skew)
 		return yield(both)
 	})
 	tally.Rows = max(tally.Rows, tally.Cols)
 	tally.Cols = tally.Rows
 	return tally, err
-}
-
-// appendMirrored puts each mirror image right after its entry, so that the
-// order does not depend on where batches end.
-func (c *coordinate) appendMirrored(dst, listed formats.Cells) formats.Cells {
-	negate := c.symmetry == skew
-	for _, cell := range listed {
-		dst = append(dst, cell)
-		if cell.Row != cell.Col {
-			if cell.Row, cell.Col = cell.Col, cell.Row; negate {
-				cell.Val = -cell.Val
-			}
-			dst = append(dst, cell)
-		}
-	}
-	return dst
 }
 
 // startsAboveDiagonal finds the side of the first non-zero that is off the diagonal.

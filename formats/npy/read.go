@@ -11,18 +11,19 @@ import (
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
-// Open returns the array in a file as a formats.DenseSource. A vector is one
-// column, a scalar is one cell, and a tensor is its first dimension by the
-// rest, last index fastest. Closing the source closes in.
+// Open returns the array in a file. A vector is one column, a scalar is one cell,
+// and a tensor is its first dimension, or that of the option mode=, by the rest,
+// last index fastest. Closing the source closes in.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
-	if err := opts.Allow("npy"); err != nil {
+	if err := opts.Allow("npy", "mode"); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name(), err)
 	}
 	h, err := ndarray.ReadHeader(in.Name(), io.NewSectionReader(in, 0, in.Size()), in.Size())
 	if err != nil {
 		return nil, err
 	}
-	source, err := ndarray.NewDenseSource(in, "npy", &ndarray.Array{Name: in.Name(), Header: h, File: in})
+	array := &ndarray.Array{Name: in.Name(), Header: h, File: in}
+	source, err := ndarray.NewDenseSource(in, "npy", array, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -30,5 +31,5 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	if extra := in.Size() - h.End(); extra > 0 {
 		source.About.Notes = append(source.About.Notes, fmt.Sprintf("%d bytes after the array ignored", extra))
 	}
-	return source, nil
+	return source.Over(array), nil
 }

@@ -12,6 +12,7 @@ import (
 // coordinateLayout is COO: each entry has one index for each dimension.
 type coordinateLayout struct {
 	shape ndarray.Shape
+	mode  int
 	data  *member
 	axes  []axis
 }
@@ -35,7 +36,7 @@ func (s *sparse) openCoordinates() (formats.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newScanner(s.source, &coordinateLayout{s.shape, s.data, axes}), nil
+	return newScanner(s.source, &coordinateLayout{s.shape, s.source.Mode, s.data, axes}), nil
 }
 
 func (s *sparse) rowAndCol() (axes []axis, err error) {
@@ -91,6 +92,9 @@ func (l *coordinateLayout) decode(s *scan, arrays []*ndarray.Array, span blocks.
 		if err := arrays[0].ReadFloat64(entries.From, values); err != nil {
 			return err
 		}
+		for e, v := range values {
+			cells[e] = blocks.Cell[float64]{Val: v}
+		}
 		for d, size := range l.shape {
 			array, at := arrays[1+d], l.axes[d].start+entries.From*stride
 			if err := array.ReadInt64(at, indices); err != nil {
@@ -100,8 +104,8 @@ func (l *coordinateLayout) decode(s *scan, arrays []*ndarray.Array, span blocks.
 				switch index := indices[e*stride]; {
 				case uint64(index) >= uint64(size):
 					return outside(array, at+e*stride, index, size)
-				case d == 0:
-					cells[e] = blocks.Cell[float64]{Row: index, Val: values[e]}
+				case d == l.mode:
+					cells[e].Row = index
 				default:
 					cells[e].Col = cells[e].Col*size + index
 				}

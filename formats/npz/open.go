@@ -13,9 +13,10 @@ const formatName = "npz"
 
 // Open returns the matrix in an archive. Stored CSR and CSC matrices and stored
 // dense arrays are read in place, and all else is a formats.Scanner. The option
-// array=NAME picks one of several dense arrays. Closing the source closes in.
+// array=NAME picks one of several dense arrays, and mode=N the dimension that goes
+// in the rows. Closing the source closes in.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
-	if err := opts.Allow(formatName, "array"); err != nil {
+	if err := opts.Allow(formatName, "array", "mode"); err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name(), err)
 	}
 	a, err := openArchive(in)
@@ -25,11 +26,11 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	name, chosen := opts["array"]
 	switch {
 	case chosen:
-		return openDense(a, name)
+		return openDense(a, name, opts)
 	case a.has("format") && a.has("shape"):
-		return openSparse(a)
+		return openSparse(a, opts)
 	case len(a.files) == 1:
-		return openDense(a, a.names()[0])
+		return openDense(a, a.names()[0], opts)
 	case len(a.files) == 0:
 		return nil, fmt.Errorf("%s holds no NumPy arrays", in.Name())
 	case a.has("indptr") && a.has("indices"):

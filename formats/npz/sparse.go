@@ -15,7 +15,7 @@ type sparse struct {
 	data   *member
 }
 
-func openSparse(a *archive) (formats.Source, error) {
+func openSparse(a *archive, opts formats.Options) (formats.Source, error) {
 	format, err := a.word("format")
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func openSparse(a *archive) (formats.Source, error) {
 	if s.data, err = a.member("data"); err != nil {
 		return nil, err
 	}
-	if s.source, err = ndarray.NewSource(a.in, formatName, s.shape, &s.data.Array); err != nil {
+	if s.source, err = ndarray.NewSource(a.in, formatName, s.shape, &s.data.Array, opts); err != nil {
 		return nil, err
 	}
 	s.source.About.Sparse = true
@@ -38,6 +38,8 @@ func openSparse(a *archive) (formats.Source, error) {
 	switch dimensions := len(s.shape); {
 	case format == "coo" && dimensions > 0:
 		return s.openCoordinates()
+	case s.source.Mode > 0:
+		return nil, fmt.Errorf("%s: mode= is for dense arrays and coo, not for %q; transpose the operand instead", a.in.Name(), format)
 	case format == "csr" && dimensions == 2:
 		return s.openCompressed(false)
 	// SciPy keeps a vector as one row, and here it is one column.

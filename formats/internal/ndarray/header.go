@@ -45,19 +45,6 @@ func (s Shape) Product() (n int64, ok bool) {
 	return int64(product), true
 }
 
-// Unfold returns the matrix of the first dimension by all the others. A vector
-// is one column, and a scalar is one cell.
-func (s Shape) Unfold() (rows, cols int64, err error) {
-	if len(s) == 0 {
-		return 1, 1, nil
-	}
-	cols, ok := s[1:].Product()
-	if !ok {
-		return 0, 0, fmt.Errorf("shape %v unfolds to more than 2^62 columns, which is the limit", s)
-	}
-	return s[0], cols, nil
-}
-
 // String returns the shape as Python writes a tuple.
 func (s Shape) String() string {
 	if len(s) == 1 {

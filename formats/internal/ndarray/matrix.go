@@ -1,17 +1,22 @@
 package ndarray
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"slices"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/partition"
 )
 
 // Source is the part of a formats.Source that all of NumPy's formats share.
 type Source struct {
 	Input *storage.Input
 	About formats.Info
+	// Mode is the 0-based dimension that is in the rows.
+	Mode int
 }
 
 // Info implements formats.Source.
@@ -23,13 +28,17 @@ func (s *Source) Verify() error { return s.Input.Verify() }
 // Close implements formats.Source.
 func (s *Source) Close() error { return s.Input.Close() }
 
-// NewSource describes the matrix that an array of the given shape unfolds to,
-// and whose values are those of a.
-func NewSource(in *storage.Input, format string, shape Shape, a *Array) (Source, error) {
+// NewSource describes the matrix that an array of the given shape unfolds to
+// along the option mode=, and whose values are those of a.
+func NewSource(in *storage.Input, format string, shape Shape, a *Array, opts formats.Options) (Source, error) {
 	if a.DType.IsText() {
 		return Source{}, fmt.Errorf("%s holds text, not numbers; save it as a numeric array", a.Name)
 	}
-	rows, cols, err := shape.Unfold()
+	mode, err := shape.Mode(opts)
+	if err != nil {
+		return Source{}, fmt.Errorf("%s: %w", in.Name(), err)
+	}
+	rows, cols, err := shape.Unfold(mode)
 	if err != nil {
 		return Source{}, fmt.Errorf("%s: %w", in.Name(), err)
 	}
@@ -40,83 +49,63 @@ func NewSource(in *storage.Input, format string, shape Shape, a *Array) (Source,
 	if a.DType.String() != string(info.Type) {
 		info.Notes = append(info.Notes, "stored as "+a.DType.String())
 	}
-	if len(shape) > 2 {
-		info.Notes = append(info.Notes, fmt.Sprintf("tensor of shape %v, unfolded", shape))
+	if len(shape) > 2 || mode > 0 {
+		info.Notes = append(info.Notes, shape.Note(mode))
 	}
-	return Source{Input: in, About: info}, nil
+	return Source{Input: in, About: info, Mode: mode}, nil
 }
 
-// DenseSource is an array that is read as a matrix.
-type DenseSource struct {
-	Source
-	array *Array
-}
-
-// NewDenseSource returns a as a matrix.
-func NewDenseSource(in *storage.Input, format string, a *Array) (*DenseSource, error) {
-	source, err := NewSource(in, format, a.Shape, a)
-	if err != nil {
-		return nil, err
-	}
-	if source.About.ColMajor = a.Fortran && len(a.Shape) > 1; source.About.ColMajor {
+// NewDenseSource is NewSource for an array that holds all cells.
+func NewDenseSource(in *storage.Input, format string, a *Array, opts formats.Options) (Source, error) {
+	source, err := NewSource(in, format, a.Shape, a, opts)
+	if source.About.ColMajor = a.colMajor(source.Mode); a.Fortran && len(a.Shape) > 1 {
 		source.About.Notes = append(source.About.Notes, "Fortran order")
 	}
-	return &DenseSource{source, a}, nil
+	return source, err
 }
 
-// Dense implements formats.DenseSource.
-func (s *DenseSource) Dense() (formats.Array, int64) {
+// Over returns a dense source's matrix, whose array can be read at any offset. It
+// is read in place, unless its cells lie so far apart that it is better scanned.
+func (s Source) Over(a *Array) formats.Source {
+	r := newRuns(a, s.Mode)
 	switch {
-	case s.array.Shuffled():
-		return unshuffled{s.array}, s.About.Rows
-	case s.About.ColMajor:
-		return s.array, s.About.Rows
+	case len(r.outer) == 0:
+		return &inPlace{s, a}
+	case r.areCheap():
+		return &inPlace{s, r}
 	}
-	return s.array, s.About.Cols
+	return &tiled{s, a, NewTiling(a.Header, s.Mode, false)}
 }
 
-// Shuffled reports whether the columns of the unfolded matrix are stored out of
-// order. In Fortran order they go with the second index fastest, not the last.
-func (h Header) Shuffled() bool { return h.Fortran && len(h.Shape) > 2 }
+type inPlace struct {
+	Source
+	values formats.Array
+}
 
-// Column returns which column of a Shuffled matrix is stored in the given place.
-func (h Header) Column(place int64) (col int64) {
-	for _, d := range h.Shape[1:] {
-		col, place = col*d+place%d, place/d
+func (s *inPlace) Dense() (formats.Array, int64) {
+	if s.About.ColMajor {
+		return s.values, s.About.Rows
 	}
-	return col
+	return s.values, s.About.Cols
 }
 
-// place is the inverse of Column.
-func (h Header) place(col int64) (place int64) {
-	for _, d := range slices.Backward(h.Shape[1:]) {
-		place, col = place*d+col%d, col/d
-	}
-	return place
+type tiled struct {
+	Source
+	array  *Array
+	tiling *Tiling
 }
 
-// unshuffled gives the columns of a Shuffled matrix in their order.
-type unshuffled struct{ *Array }
-
-func (u unshuffled) ReadFloat32(at int64, dst []float32) error {
-	return readColumns(u.Array, Float, at, dst)
+func (s *tiled) Splits(_ context.Context, size int64) ([]partition.Split, error) {
+	return partition.Splits(blocks.Range{To: s.tiling.Boxes()}, max(1, size/boxCells/s.array.DType.Size)), nil
 }
 
-func (u unshuffled) ReadFloat64(at int64, dst []float64) error {
-	return readColumns(u.Array, Float, at, dst)
+func (s *tiled) Scan(ctx context.Context, split partition.Split, _ int64, yield func(formats.Batch) error) (formats.Tally, error) {
+	tally := formats.Tally{Rows: s.About.Rows, Cols: s.About.Cols}
+	err := s.tiling.Read(s.array, split.Span, func(tile formats.Tile) error {
+		tally.Records += int64(tile.Len())
+		return cmp.Or(yield(tile), ctx.Err())
+	})
+	return tally, err
 }
 
-func (u unshuffled) ReadInt64(at int64, dst []int64) error {
-	return readColumns(u.Array, Int, at, dst)
-}
-
-func readColumns[T target](a *Array, kind Kind, at int64, dst []T) error {
-	err := a.checkRange(at, len(dst))
-	for rows := a.Shape[0]; len(dst) > 0 && err == nil; {
-		row := at % rows
-		n := min(int64(len(dst)), rows-row)
-		err = read(a, kind, a.place(at/rows)*rows+row, dst[:n])
-		at, dst = at+n, dst[n:]
-	}
-	return err
-}
+func (s *tiled) Finish(formats.Tally) (formats.Info, error) { return s.About, nil }

@@ -1,5 +1,5 @@
-// Package cells owns text that lists one cell on each line, as a 1-based row
-// and column and a value: the body of both MatrixMarket and SystemDS text files.
+// Package cells owns text that lists one cell on each line, as its indices and a
+// value: MatrixMarket, SystemDS text, tensor cells and edge lists.
 package cells
 
 import (
@@ -60,16 +60,33 @@ func (y Layout) Fields() int {
 func (y Layout) Scan(ctx context.Context, file *text.File, span blocks.Range, maxLine int64, yield func(formats.Cells) error) (formats.Tally, error) {
 	lines := file.Lines(ctx, span, maxLine)
 	defer lines.Close()
-	cells := batches.Get().(*batch)
-	defer batches.Put(cells)
-	shape := text.CellShape{Rows: limit(y.Rows), Cols: limit(y.Cols), Pattern: y.Pattern, Diagonals: Everywhere}
+	shape := text.CellShape{Rows: Limit(y.Rows), Cols: Limit(y.Cols), Pattern: y.Pattern, Diagonals: Everywhere}
 	if y.Band != nil {
 		shape.Diagonals = y.Band.Diagonals
 	}
+	plain := func(dst []blocks.Cell[float64]) int {
+		if y.Vector {
+			return 0
+		}
+		return lines.Cells(dst, &shape)
+	}
+	return scanLines(lines, plain, y.parse, yield)
+}
 
-	var tally formats.Tally
+// Parser reads the current line, whatever it holds.
+type Parser func(*text.Lines) (cell blocks.Cell[float64], found bool, err error)
+
+// scanLines yields the cells of all lines. Those that plain does not take go to parse.
+func scanLines(lines *text.Lines, plain func([]blocks.Cell[float64]) int, parse Parser, yield func(formats.Cells) error) (formats.Tally, error) {
+	return Batches(func(dst []blocks.Cell[float64]) (int, error) { return fill(dst, lines, plain, parse) }, yield)
+}
+
+// Batches yields and tallies the cells that next reads, until it reads none.
+func Batches(next func(dst []blocks.Cell[float64]) (int, error), yield func(formats.Cells) error) (tally formats.Tally, err error) {
+	cells := batches.Get().(*batch)
+	defer batches.Put(cells)
 	for {
-		n, err := y.fill(cells[:], lines, &shape)
+		n, err := next(cells[:])
 		if err != nil || n == 0 {
 			return tally, err
 		}
@@ -84,7 +101,8 @@ func (y Layout) Scan(ctx context.Context, file *text.File, span blocks.Range, ma
 	}
 }
 
-func limit(declared int64) int64 {
+// Limit returns the most that a dimension may be, whether it is declared or Unknown.
+func Limit(declared int64) int64 {
 	if declared == formats.Unknown {
 		return blocks.MaxDimension
 	}
@@ -92,15 +110,13 @@ func limit(declared int64) int64 {
 }
 
 // fill reads cells until dst is full or the lines end, and returns their count.
-func (y Layout) fill(dst []blocks.Cell[float64], lines *text.Lines, shape *text.CellShape) (n int, err error) {
+func fill(dst []blocks.Cell[float64], lines *text.Lines, plain func([]blocks.Cell[float64]) int, parse Parser) (n int, err error) {
 	for n < len(dst) && lines.More() {
-		if !y.Vector {
-			if taken := lines.Cells(dst[n:], shape); taken > 0 {
-				n += taken
-				continue
-			}
+		if taken := plain(dst[n:]); taken > 0 {
+			n += taken
+			continue
 		}
-		cell, found, err := y.parse(lines)
+		cell, found, err := parse(lines)
 		if err != nil {
 			return 0, err
 		}
@@ -113,22 +129,21 @@ func (y Layout) fill(dst []blocks.Cell[float64], lines *text.Lines, shape *text.
 	return n, lines.Err()
 }
 
-// parse reads the current line, whatever it holds.
 func (y Layout) parse(lines *text.Lines) (cell blocks.Cell[float64], found bool, err error) {
 	var fields [3][]byte
 	line := lines.Line()
 	count := text.Fields(fields[:], line)
-	if count == 0 || y.Placeholder && count == len(fields) && allZero(fields[:]) {
+	if count == 0 || y.Placeholder && count == len(fields) && AllZero(fields[:]) {
 		return cell, false, nil
 	}
 	if count != y.Fields() {
 		return cell, false, lines.Expected(y.describe(), line)
 	}
-	if cell.Row, err = index(lines, "row", fields[0], y.Rows); err != nil {
+	if cell.Row, err = Index(lines, "row", fields[0], 1, y.Rows); err != nil {
 		return cell, false, err
 	}
 	if !y.Vector {
-		if cell.Col, err = index(lines, "column", fields[1], y.Cols); err != nil {
+		if cell.Col, err = Index(lines, "column", fields[1], 1, y.Cols); err != nil {
 			return cell, false, err
 		}
 	}
@@ -146,7 +161,8 @@ func (y Layout) parse(lines *text.Lines) (cell blocks.Cell[float64], found bool,
 	return cell, true, nil
 }
 
-func allZero(fields [][]byte) bool {
+// AllZero reports whether fields are those of SystemDS's line for no cells at all.
+func AllZero(fields [][]byte) bool {
 	for _, field := range fields {
 		if n, ok := text.ParseWhole(field); !ok || n != 0 {
 			return false
@@ -167,38 +183,31 @@ func (y Layout) describe() string {
 	return "a row, a column and a value, separated by spaces"
 }
 
-// index turns a 1-based field into a 0-based index.
-func index(lines *text.Lines, axis string, field []byte, declared int64) (int64, error) {
+// Index turns a field that counts from base into a 0-based index below declared,
+// which may be formats.Unknown. The axis is a noun such as "row".
+func Index(lines *text.Lines, axis string, field []byte, base, declared int64) (int64, error) {
 	n, ok := text.ParseWhole(field)
 	switch {
-	case !ok || n > blocks.MaxDimension:
-		return 0, lines.Expected(fmt.Sprintf("a %s number from 1 to 2^62", axis), field)
-	case n < 1:
-		return 0, lines.Errorf("%s %d does not exist: indices start at 1", axis, n)
-	case n > limit(declared):
-		return 0, lines.Errorf("%s %d is outside the declared %d %ss", axis, n, declared, axis)
+	case ok && n < base:
+		return 0, lines.Errorf("%s %d does not exist: indices start at %d", axis, n, base)
+	case !ok || n-base >= blocks.MaxDimension:
+		return 0, lines.Expected(fmt.Sprintf("a %s number from %d to 2^62", axis, base), field)
+	case n-base >= Limit(declared):
+		return 0, lines.Errorf("%s %d is outside the declared %d %ss, which count from %d", axis, n, declared, axis, base)
 	}
-	return n - 1, nil
+	return n - base, nil
 }
 
 // Recognize reports whether the start of a text looks like cells with values.
-func Recognize(head []byte) bool {
-	seen := false
-	for {
-		line, length := text.CutLine(head)
-		if length == len(line) {
-			return seen
-		}
-		head = head[length:]
+func Recognize(head []byte) (seen bool) {
+	for line := range DataLines(head) {
 		var fields [3][]byte
 		count := text.Fields(fields[:], line)
-		if count == 0 {
-			continue
-		}
 		row, _ := text.ParseWhole(fields[0])
 		col, _ := text.ParseWhole(fields[1])
 		if _, seen = text.ParseFloat(fields[2]); !seen || count != len(fields) || row < 1 || col < 1 {
 			return false
 		}
 	}
+	return seen
 }
