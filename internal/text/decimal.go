@@ -55,6 +55,8 @@ var (
 const (
 	// maxDigits is how many digits always fit in a uint64.
 	maxDigits = 19
+	// exactDigits is how many always fit in a float64.
+	exactDigits = 15
 	// log2Of10 has 16 bits after the point.
 	log2Of10 = 217706
 )
@@ -75,13 +77,16 @@ func (c cursor) moreDigits(n uint64) (uint64, cursor) {
 // gives up on all that is rare: words, more than 19 significant digits, ties,
 // subnormals and overflow. What varies at random from one number to the next
 // (the signs, the count of digits) takes no branch.
-func (c cursor) decimal() (v float64, end cursor, ok bool) {
+func (c cursor) decimal() (v float64, end cursor, ok bool) { return c.decimalWith('.') }
+
+// decimalWith is decimal for any decimal mark.
+func (c cursor) decimalWith(point byte) (v float64, end cursor, ok bool) {
 	sign := uint64(signBit[c.byte()]) << 63
 	c = c.skip(uint(signLength[c.byte()]))
 	start := c
 
 	mantissa := uint64(c.byte() - '0')
-	if mantissa <= 9 && c.skip(1).byte() == '.' {
+	if mantissa <= 9 && c.skip(1).byte() == point {
 		c = c.skip(1)
 	} else {
 		word := c.word()
@@ -93,7 +98,7 @@ func (c cursor) decimal() (v float64, end cursor, ok bool) {
 	}
 	digits, power := c.since(start), 0
 
-	if c.byte() == '.' {
+	if c.byte() == point {
 		c = c.skip(1)
 		word := c.word()
 		count := countDigits(word)
@@ -112,8 +117,10 @@ func (c cursor) decimal() (v float64, end cursor, ok bool) {
 			count = 8 + n2 + n3
 		}
 		c, digits, power = c.skip(count), digits+int(count), -int(count)
+	} else if uint(digits-1) < exactDigits && c.byte()|0x21 != 'e' {
+		return math.Float64frombits(sign | math.Float64bits(float64(int64(mantissa)))), c, true
 	}
-	if uint(digits-1) >= maxDigits && (digits == 0 || digits-start.leadingZeros() > maxDigits) {
+	if uint(digits-1) >= maxDigits && (digits == 0 || digits-start.leadingZeros(point) > maxDigits) {
 		return 0, c, false
 	}
 
@@ -154,11 +161,11 @@ func (c cursor) decimal() (v float64, end cursor, ok bool) {
 }
 
 // leadingZeros counts the zeros before the first other digit of a number.
-func (c cursor) leadingZeros() (n int) {
+func (c cursor) leadingZeros(point byte) (n int) {
 	for ; c.byte() == '0'; c = c.skip(1) {
 		n++
 	}
-	if c.byte() == '.' {
+	if c.byte() == point {
 		for c = c.skip(1); c.byte() == '0'; c = c.skip(1) {
 			n++
 		}

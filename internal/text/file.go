@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -34,6 +35,9 @@ type File struct {
 	head     []byte
 	// unended says that plain text stops in the middle of a line.
 	unended bool
+	// kept is the start of a stream's text, or with keptAll the whole of it.
+	kept    []byte
+	keptAll bool
 }
 
 // Open looks at the start of in, which the caller still has to close.
@@ -128,6 +132,9 @@ func (f *File) readFrom(offset int64) (io.ReadCloser, error) {
 	if !f.streamed {
 		return io.NopCloser(io.NewSectionReader(f.in, offset, max(0, f.in.Size()-offset))), nil
 	}
+	if offset < int64(len(f.kept)) || f.keptAll {
+		return f.replayFrom(offset), nil
+	}
 	s, err := openStream(f.in, f.codec)
 	if err != nil {
 		return nil, err
@@ -139,7 +146,20 @@ func (f *File) readFrom(offset int64) (io.ReadCloser, error) {
 	return s, nil
 }
 
-// lineNumber returns the 1-based number of the line that starts at offset. It
+// ErrorAt returns an error that names the file and the line that holds offset.
+func (f *File) ErrorAt(ctx context.Context, offset int64, message string) error {
+	// What looks like a bad line may be the work of a writer.
+	if err := f.in.Verify(); err != nil {
+		return err
+	}
+	number, err := f.lineNumber(ctx, offset)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s:%d: %s", f.Name(), number, message)
+}
+
+// lineNumber returns the 1-based number of the line that holds offset. It
 // reads all text before it, so that scans need not count lines.
 func (f *File) lineNumber(ctx context.Context, offset int64) (int64, error) {
 	r, err := f.readFrom(0)

@@ -68,6 +68,11 @@ type Lines struct {
 	// long holds a line that is longer than the window.
 	long    memory.Buffer[byte]
 	hasTurn bool
+
+	// inPieces says that such a line is made ready piece by piece instead, and
+	// given is the bytes of it that were.
+	inPieces bool
+	given    int64
 }
 
 // Lines starts a walk over span, which is that of a split or of the whole
@@ -131,15 +136,7 @@ func (l *Lines) Close() {
 
 // Errorf returns an error that names the file and the current line.
 func (l *Lines) Errorf(format string, args ...any) error {
-	// What looks like a bad line may be the work of a writer.
-	if err := l.file.in.Verify(); err != nil {
-		return err
-	}
-	number, err := l.file.lineNumber(l.ctx, l.offset)
-	if err != nil {
-		return err
-	}
-	return fmt.Errorf("%s:%d: %s", l.file.Name(), number, fmt.Sprintf(format, args...))
+	return l.file.ErrorAt(l.ctx, l.offset, fmt.Sprintf(format, args...))
 }
 
 // Expected returns an error that says that the current line has found, a part
@@ -169,10 +166,13 @@ func (l *Lines) refill() bool {
 				_, rest := CutLine(l.pending[ours-1 : n])
 				n = int(ours) - 1 + rest
 			}
-			l.ready, l.pending = l.pending[:n], l.pending[n:]
+			l.ready, l.pending, l.given = l.pending[:n], l.pending[n:], 0
 			return true
 		case l.eof:
 			return false
+		case len(l.pending) == l.capacity() && l.inPieces:
+			l.err = l.givePiece()
+			return l.err == nil
 		case len(l.pending) == l.capacity():
 			l.err = l.gatherLong()
 			return l.err == nil
@@ -240,7 +240,7 @@ func (l *Lines) gatherLong() error {
 		}
 		if int64(len(line)+len(bytes.TrimRight(piece, "\r\n"))) > l.maxLine {
 			l.freeLong()
-			return l.Errorf("the line is longer than the limit of %s", humanize.IBytes(uint64(l.maxLine)))
+			return l.tooLong()
 		}
 		length := len(line) + len(piece)
 		room := hugeLine
@@ -257,6 +257,10 @@ func (l *Lines) gatherLong() error {
 	// An LF left by an earlier line must not seem to follow a final CR.
 	l.ready = append(line, 0)[:len(line)]
 	return nil
+}
+
+func (l *Lines) tooLong() error {
+	return l.Errorf("the line is longer than the limit of %s", humanize.IBytes(uint64(l.maxLine)))
 }
 
 func (l *Lines) takeTurn() error {

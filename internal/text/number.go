@@ -5,8 +5,6 @@ import (
 	"errors"
 	"math"
 	"strconv"
-
-	"github.com/mapmm/mapmm/blocks"
 )
 
 // maxNumber is the longest spelling that is read. The exact value of any
@@ -53,30 +51,4 @@ func ParseWhole(field []byte) (n int64, ok bool) {
 		return int64(v), true
 	}
 	return 0, false
-}
-
-// AppendFloat appends the shortest digits that read back as v. NaN and Infinity
-// are spelled as Java does, which is the only way that SystemDS reads.
-func AppendFloat[T blocks.Float](dst []byte, v T) []byte {
-	wide, narrow := float64(v), blocks.TypeOf[T]() == blocks.Float32
-	size := math.Abs(wide)
-	switch {
-	case size >= 1 && size == math.Trunc(size) && (size <= 1<<24 || !narrow && size <= 1<<53):
-		return strconv.AppendInt(dst, int64(wide), 10)
-	case math.IsInf(wide, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(wide, -1):
-		return append(dst, "-Infinity"...)
-	case !narrow || math.IsNaN(wide):
-		return strconv.AppendFloat(dst, wide, 'g', -1, 64)
-	}
-	// Most readers parse to float64 and round again, which can turn a float32's
-	// shortest digits into its neighbour, as with 7.038531e-26.
-	out := strconv.AppendFloat(dst, wide, 'g', -1, 32)
-	for digits := 8; ; digits++ {
-		if back, _ := ParseFloat(out[len(dst):]); T(back) == v {
-			return out
-		}
-		out = strconv.AppendFloat(dst, wide, 'g', digits, 32)
-	}
 }

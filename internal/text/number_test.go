@@ -100,8 +100,8 @@ func TestPowersOfTen(t *testing.T) {
 		power, _, err := big.ParseFloat(fmt.Sprint("1e", i+minPower), 10, 2000, big.ToZero)
 		require.NoError(t, err)
 		exponent := power.MantExp(power)
-		want, _ := power.SetMantExp(power, 64).Uint64()
-		require.Equal(t, want, got, i+minPower)
+		want, _ := power.SetMantExp(power, 128).Int(nil)
+		require.Equal(t, want.Text(16), fmt.Sprintf("%016x%016x", got, powerRests[i]), i+minPower)
 		require.Equal(t, exponent-1, (i+minPower)*log2Of10>>16, i+minPower)
 	}
 }
@@ -142,6 +142,22 @@ func TestAppendFloatReadsBack(t *testing.T) {
 		direct, _ := strconv.ParseFloat(spelling, 32)
 		if reference(t, string(AppendFloat(nil, wide))) != wide || float32(direct) != narrow || float32(reference(t, spelling)) != narrow {
 			t.Fatalf("%v or %v does not read back", wide, narrow)
+		}
+	}
+}
+
+func TestAppendFloatEqualsStrconv(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	for range 100_000 {
+		short := reference(t, fmt.Sprintf("%de%d", rng.Int64N(1e17)>>rng.IntN(57), rng.IntN(60)-40))
+		dyadic := math.Ldexp(float64(rng.Int64()>>rng.IntN(63)), rng.IntN(90)-70)
+		for _, v := range []float64{math.Float64frombits(rng.Uint64()), rng.NormFloat64() * math.Pow10(rng.IntN(14)-6), short, dyadic} {
+			if got, want := AppendFloat(nil, v), appendSlowly(nil, v); string(got) != string(want) {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+			if got, want := AppendFloat(nil, float32(v)), appendSlowly(nil, float32(v)); string(got) != string(want) {
+				t.Fatalf("float32: got %s, want %s", got, want)
+			}
 		}
 	}
 }

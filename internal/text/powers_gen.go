@@ -22,6 +22,9 @@ const minPower = %d
 
 // powersOfTen[q-minPower] is the leading 64 bits of 10^q, rounded down.
 var powersOfTen = [...]uint64{`, minPower)
+	rests := []byte(`
+// powerRests[q-minPower] is the next 64 bits.
+var powerRests = [...]uint64{`)
 	for q := minPower; q <= maxPower; q++ {
 		power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(q, -q))), nil)
 		scaled := new(big.Int).Lsh(big.NewInt(1), 2048)
@@ -34,9 +37,12 @@ var powersOfTen = [...]uint64{`, minPower)
 		if (q-minPower)%5 == 0 {
 			gap = "\n\t"
 		}
-		src = fmt.Appendf(src, "%s%#x,", gap, scaled.Rsh(scaled, uint(scaled.BitLen()-64)))
+		var words [16]byte
+		scaled.Rsh(scaled, uint(scaled.BitLen()-128)).FillBytes(words[:])
+		src = fmt.Appendf(src, "%s%#x,", gap, words[:8])
+		rests = fmt.Appendf(rests, "%s%#x,", gap, words[8:])
 	}
-	if err := os.WriteFile("powers.go", append(src, "\n}\n"...), 0o666); err != nil {
+	if err := os.WriteFile("powers.go", fmt.Appendf(src, "\n}\n%s\n}\n", rests), 0o666); err != nil {
 		log.Fatal(err)
 	}
 }
