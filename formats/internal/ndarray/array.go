@@ -64,7 +64,7 @@ func read[T target](a *Array, kind Kind, at int64, dst []T) error {
 		if err := a.fill(raw, offset); err != nil {
 			return err
 		}
-		decode(a.DType, raw, dst[:n])
+		Decode(a.DType, raw, dst[:n])
 		dst = dst[n:]
 	}
 	return nil
@@ -115,7 +115,8 @@ var halves = sync.OnceValue(func() *[1 << 16]float32 {
 	return table
 })
 
-func decode[T target](d DType, raw []byte, dst []T) {
+// Decode converts elements that are in the machine's byte order.
+func Decode[T target](d DType, raw []byte, dst []T) {
 	switch (DType{Kind: d.Kind, Size: d.Size}) {
 	case DType{Kind: Bool, Size: 1}:
 		for i, v := range raw[:len(dst)] {
