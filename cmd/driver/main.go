@@ -24,7 +24,7 @@ func newRoot() *cobra.Command {
 		Long: `Multiply matrices of any size, file to file, inside a memory cap and with the
 same bits on every run.
 
-An operand is a .npy, .npz, .mtx or .ijv file, with any options as a query:
+An operand is a .npy, .npz, .mtx, .ijv, .parquet or .arrow file, with any options as a query:
 'x.ijv?rows=10&cols=5'. An output's extension picks its format.
 
 Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.

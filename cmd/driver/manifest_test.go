@@ -69,6 +69,14 @@ func TestManifest(t *testing.T) {
 		}
 		rows[row["file"]] = row
 	}
+	for file, row := range rows {
+		if row["format"] == "parquet" || row["format"] == "arrow" {
+			t.Run(file, func(t *testing.T) {
+				t.Parallel()
+				checkFile(t, filepath.Join(data, file)+"?columns=numeric&missing=0", row)
+			})
+		}
+	}
 	for _, pattern := range []string{"*.mtx", "*.mtx.gz", "*.npy", "*.npz", "*.ijv"} {
 		paths, err := filepath.Glob(filepath.Join(data, pattern))
 		require.NoError(t, err)

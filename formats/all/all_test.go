@@ -79,7 +79,7 @@ func TestDetection(t *testing.T) {
 func TestRefusedInputs(t *testing.T) {
 	const known = "; the formats that are read are npy, npz, mtx, "
 	files{
-		"x.csv": "1,2\n", "parquet.npy": "PAR1....", "x.txt": bare, "words": "a b\n", "x.ijv": bare,
+		"x.csv": "1,2\n", "hdf5.npy": "\x89HDF....", "x.txt": bare, "words": "a b\n", "x.ijv": bare,
 		"text.npz":  bare,
 		"table.ijv": bare, "table.ijv.mtd": `{"format": "csv"}`,
 		"odd": bare, "odd.mtd": `{"format": "proto"}`,
@@ -91,7 +91,7 @@ func TestRefusedInputs(t *testing.T) {
 		"":                       "a file name is empty",
 		"absent.mtx?rows=1":      "cannot read absent.mtx: ",
 		"x.csv":                  "cannot read x.csv: it is in csv format" + known,
-		"parquet.npy":            "it is in parquet format" + known,
+		"hdf5.npy":               "it is in hdf5 format" + known,
 		"table.ijv":              "it is in csv format" + known,
 		"odd":                    `odd.mtd gives its format as "proto"` + known,
 		"x.txt":                  "could be a table, so add format=ijv",
@@ -118,7 +118,7 @@ func TestTargets(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got.(target).format.name)
 	}
-	const known = "; the formats that are written are npy, npz, mtx and ijv"
+	const known = "; the formats that are written are npy, npz, mtx, ijv"
 	for descriptor, want := range map[string]string{
 		"x":                 "cannot write x: its extension names no format that is written, and there is no format=" + known,
 		"x.csv":             known,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/arrow"
 	"github.com/mapmm/mapmm/formats/edges"
 	"github.com/mapmm/mapmm/formats/ijv"
 	"github.com/mapmm/mapmm/formats/libsvm"
@@ -16,6 +17,7 @@ import (
 	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/formats/npy"
 	"github.com/mapmm/mapmm/formats/npz"
+	"github.com/mapmm/mapmm/formats/parquet"
 	"github.com/mapmm/mapmm/formats/tns"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
@@ -40,6 +42,9 @@ type format struct {
 	isText bool
 	open   func(*storage.Input, formats.Options) (formats.Source, error)
 	create func(string, formats.Header, formats.Scratch) (formats.Sink, error)
+	// createWith takes the place of create in a format that has outputOptions.
+	createWith    func(string, formats.Header, formats.Options) (formats.Sink, error)
+	outputOptions []string
 }
 
 // table also has formats that are not read, so that they are refused by name.
@@ -51,10 +56,11 @@ var table = []format{
 	{name: tns.Name, extensions: []string{".tns"}, resembles: tns.Recognize, isText: true, open: tns.Open},
 	{name: edges.Name, extensions: []string{".edges", ".konect"}, signed: edges.IsKONECT, resembles: edges.Recognize, isText: true, open: edges.Open},
 	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, open: libsvm.Open},
+	// The first byte of a page's header sets Parquet apart from a table whose first column is PAR1.
+	{name: parquet.Name, extensions: []string{".parquet", ".pq"}, signed: magic("PAR1\x15"), open: parquet.Open, createWith: parquet.Create, outputOptions: []string{"layout"}},
+	{name: arrow.Name, extensions: []string{".arrow", ".feather", ".arrows", ".ipc"}, signed: arrow.Recognize, open: arrow.Open},
 
 	{name: "csv", extensions: []string{".csv", ".tsv"}, inMetadata: "csv"},
-	{name: "parquet", extensions: []string{".parquet"}, signed: magic("PAR1")},
-	{name: "arrow", extensions: []string{".arrow", ".feather"}, signed: magic("ARROW1")},
 	{name: "systemds", inMetadata: "binary", signed: magic("SEQ\x06")},
 	{name: "hdf5", extensions: []string{".h5", ".hdf5", ".h5ad"}, inMetadata: "hdf5", signed: magic("\x89HDF")},
 	{name: "xz", extensions: []string{".xz"}, signed: magic("\xfd7zXZ")},
@@ -87,7 +93,7 @@ func byExtension(path string) *format {
 }
 
 func (f format) isRead() bool    { return f.open != nil }
-func (f format) isWritten() bool { return f.create != nil }
+func (f format) isWritten() bool { return f.create != nil || f.createWith != nil }
 
 // names lists the formats that match, as "a, b and c".
 func names(matches func(format) bool) string {

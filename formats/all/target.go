@@ -26,10 +26,10 @@ func Target(descriptor string) (formats.Target, error) {
 	case text.TrimCompression(path) != path:
 		why = "output is not compressed"
 	case f != nil && f.isWritten():
-		if err := opts.Allow(f.name + " output"); err != nil {
+		if err := opts.Allow(f.name+" output", f.outputOptions...); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return target{path, f}, nil
+		return target{path, f, opts}, nil
 	}
 	return nil, fmt.Errorf("cannot write %s: %s; the formats that are written are %s", path, why, names(format.isWritten))
 }
@@ -37,8 +37,12 @@ func Target(descriptor string) (formats.Target, error) {
 type target struct {
 	path   string
 	format *format
+	opts   formats.Options
 }
 
 func (t target) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
+	if t.format.createWith != nil {
+		return t.format.createWith(t.path, h, t.opts)
+	}
 	return t.format.create(t.path, h, scratch)
 }

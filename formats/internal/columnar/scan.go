@@ -1,0 +1,140 @@
+package columnar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// cutter makes splits of chunks that follow each other: it joins small ones and cuts large ones.
+type cutter struct {
+	*source
+	// size is the bytes of a split, at eight to a cell.
+	size   int64
+	splits []partition.Split
+	// open is the cells that are in no split yet.
+	open blocks.Range
+}
+
+func (c *cutter) add(ctx context.Context, chunk Chunk) error {
+	cells := c.rowsOf(chunk.Group).Len() * chunk.Width
+	if start := c.open.To; cells > c.size/8*3/2 {
+		cuts, err := c.file.Cuts(chunk, c.size)
+		if err != nil {
+			return c.named(c.inChunk(chunk, err))
+		}
+		for _, cut := range cuts {
+			c.cutAt(start + cut)
+		}
+		c.cutAt(start + cells)
+	} else if c.open.To += cells; c.open.Len() >= c.size/8 {
+		c.cutAt(c.open.To)
+	}
+	return ctx.Err()
+}
+
+func (c *cutter) cutAt(cell int64) {
+	if cell > c.open.From {
+		c.splits = append(c.splits, partition.Split{Span: blocks.Range{From: c.open.From, To: cell}})
+	}
+	c.open = blocks.Range{From: cell, To: cell}
+}
+
+func (c *cutter) finish() []partition.Split {
+	c.cutAt(c.open.To)
+	return c.splits
+}
+
+func (t *table) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
+	c := cutter{source: t.source, size: size}
+	for group := range t.groups() {
+		for n := range t.chosen.Values {
+			if err := c.add(ctx, t.chunk(group, n)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return c.finish(), nil
+}
+
+// locate returns the group and the chosen column of a cell in the file's order, and its place in that chunk.
+func (t *table) locate(cell int64) (group, n int, within blocks.Range) {
+	group = t.groupOf(cell / t.info.Cols)
+	rows := t.rowsOf(group)
+	cell, cells := cell-rows.From*t.info.Cols, rows.Len()*t.width
+	return group, int(cell / cells), blocks.Range{From: cell % cells, To: cells}
+}
+
+func (s *source) checkSplit(split partition.Split, end int64) error {
+	if split.Span.From < 0 || split.Span.To > end {
+		return fmt.Errorf("%s has no split from %d to %d", s.Name(), split.Span.From, split.Span.To)
+	}
+	return nil
+}
+
+// tileCells is the most in a tile. Each costs the engine a write, and together they stay in the cache.
+const tileCells = 4 * RunCells
+
+func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (tally formats.Tally, err error) {
+	if err := t.checkSplit(split, t.info.Rows*t.info.Cols); err != nil {
+		return tally, err
+	}
+	m := &Memory{limit: maxLine}
+	buffer := m.NewBuffer()
+	defer buffer.Free()
+	room, err := buffer.Take(8 * tileCells)
+	for cell := split.Span.From; cell < split.Span.To && err == nil; {
+		group, n, within := t.locate(cell)
+		within.To = min(within.To, within.From+split.Span.To-cell)
+		cell += within.Len()
+
+		c, tile := t.chunk(group, n), memory.View[float64](room)[:0]
+		element := t.columns[c.Column].Element
+		var stopped error
+		err = eachRun(t.file, c, within, m, func(at int64, run Run) error {
+			tally.Missing += int64(element.floats(tile[len(tile):][:run.Len], run, t.rules.Missing))
+			tile, at = tile[:len(tile)+run.Len], at+int64(run.Len)
+			if len(tile) > tileCells-RunCells || at == within.To {
+				if stopped = ctx.Err(); stopped == nil {
+					stopped = t.yieldTiles(t.starts[group], n, at-int64(len(tile)), tile, yield)
+				}
+				tile = tile[:0]
+			}
+			return stopped
+		})
+		switch {
+		case stopped != nil:
+			return tally, stopped
+		case errors.Is(err, ErrRagged):
+			err = t.ragged(c, m)
+		case err != nil:
+			err = t.inChunk(c, err)
+		}
+	}
+	tally.Records, tally.Rows, tally.Cols = split.Span.Len(), t.info.Rows, t.info.Cols
+	return tally, t.named(err)
+}
+
+// yieldTiles yields the cells from a place in the chunk of the n-th column that starts at a row.
+func (t *table) yieldTiles(row int64, n int, at int64, cells []float64, yield func(formats.Batch) error) error {
+	if !t.isList {
+		return yield(formats.Tile{Row: row + at, Col: int64(n), Values: blocks.ColMajor(len(cells), 1, cells)})
+	}
+	for len(cells) > 0 {
+		col, rows := at%t.width, int64(1)
+		cols := min(t.width-col, int64(len(cells)))
+		if cols == t.width {
+			rows = int64(len(cells)) / cols
+		}
+		if err := yield(formats.Tile{Row: row + at/t.width, Col: col, Values: blocks.RowMajor(int(rows), int(cols), cells[:rows*cols])}); err != nil {
+			return err
+		}
+		at, cells = at+rows*cols, cells[rows*cols:]
+	}
+	return nil
+}
