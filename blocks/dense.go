@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/mapmm/mapmm/internal/kernel"
+	"github.com/mapmm/mapmm/internal/memory"
 )
 
 // Dense is a view of a dense block: cell (i, j) is
@@ -57,6 +58,16 @@ func (d Dense[T]) Slice(box Box) Dense[T] {
 
 // CopyFrom copies src, which has the same shape and any layout, into d.
 func (d Dense[T]) CopyFrom(src Dense[T]) { kernel.Copy(d.matrix(), src.matrix()) }
+
+// Flatten returns the cells row after row. It copies them to buf unless they lie so already.
+func (d Dense[T]) Flatten(buf *memory.Buffer[T]) []T {
+	if !d.IsRowMajor() || d.Rows > 1 && d.RowStride != d.Cols {
+		rows := RowMajor(d.Rows, d.Cols, buf.Take(d.Rows*d.Cols))
+		rows.CopyFrom(d)
+		return rows.Data
+	}
+	return d.Data[:d.Rows*d.Cols]
+}
 
 // IsEmpty reports whether every cell is +0, as in storage that was never written.
 func (d Dense[T]) IsEmpty() bool {

@@ -70,13 +70,13 @@ func (b Box) Stretches(cells int64) Grid {
 	return Grid{Box: b, TileRows: cells / width, TileCols: width}
 }
 
-// Within returns the box in the indices of a block that holds outer.
-func (b Box) Within(outer Box) Box {
-	return Box{
-		Range{b.Rows.From - outer.Rows.From, b.Rows.To - outer.Rows.From},
-		Range{b.Cols.From - outer.Cols.From, b.Cols.To - outer.Cols.From},
-	}
+// Moved returns the box that lies so many rows down and columns to the right.
+func (b Box) Moved(down, right int64) Box {
+	return Box{Range{b.Rows.From + down, b.Rows.To + down}, Range{b.Cols.From + right, b.Cols.To + right}}
 }
+
+// Within returns the box in the indices of a block that holds outer.
+func (b Box) Within(outer Box) Box { return b.Moved(-outer.Rows.From, -outer.Cols.From) }
 
 // Grid cuts a box into tiles. The tiles on the bottom and right edges are
 // ragged: they hold what is left.

@@ -1,6 +1,3 @@
-// Package broadcast owns the operand that all tasks share. The operand is cut
-// into pieces; each is fetched and packed on first use, once for all threads,
-// and stays until memory is short.
 package broadcast
 
 import (
@@ -25,6 +22,8 @@ type Cache[K comparable, P Piece] struct {
 	held    int64
 	entries map[K]*entry[K, P]
 	idle    list.List // Of entries that nobody uses, the most recently released first.
+	// victim returns the idle entry that goes first.
+	victim func(*list.List) *list.Element
 }
 
 type entry[K comparable, P Piece] struct {
@@ -36,9 +35,11 @@ type entry[K comparable, P Piece] struct {
 	idle  *list.Element
 }
 
-// NewCache returns a cache that keeps up to budget bytes.
+// NewCache returns a cache that keeps up to budget bytes. It drops the most
+// recently used pieces first. Tasks sweep the operand in cycles, so that piece is
+// the one needed last; dropping the oldest would miss every time.
 func NewCache[K comparable, P Piece](budget int64) *Cache[K, P] {
-	return &Cache[K, P]{budget: budget, entries: map[K]*entry[K, P]{}}
+	return &Cache[K, P]{budget: budget, entries: map[K]*entry[K, P]{}, victim: (*list.List).Front}
 }
 
 // Hold returns the piece for key, which is valid until release is called. If
@@ -94,11 +95,9 @@ func (c *Cache[K, P]) release(e *entry[K, P]) {
 	}
 }
 
-// evictTo drops the most recently used pieces first. Tasks sweep the operand in
-// cycles, so that piece is the one needed last; dropping the oldest would miss every time.
 func (c *Cache[K, P]) evictTo(budget int64) {
 	for c.held > budget && c.idle.Len() > 0 {
-		e := c.idle.Remove(c.idle.Front()).(*entry[K, P])
+		e := c.idle.Remove(c.victim(&c.idle)).(*entry[K, P])
 		delete(c.entries, e.key)
 		c.held -= e.piece.Bytes()
 		e.piece.Free()

@@ -26,6 +26,13 @@ type Target interface {
 	Create(h Header, scratch Scratch) (Sink, error)
 }
 
+// FileTarget is a Target that may be a plain file.
+type FileTarget interface {
+	Target
+	// Path returns the file, or "" if it is none.
+	Path() string
+}
+
 // Sink is an output in the making. For the T that its header names, every
 // Sink is also a GridSink, a SparseSink or a DenseSink.
 type Sink interface {

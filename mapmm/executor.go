@@ -18,10 +18,11 @@ type Product struct {
 	A, B Operand
 	Type blocks.Type
 	// Threads, Memory and Scratch are what the executor may use in this process.
-	// Scratch takes its share of Memory.
-	Threads int
-	Memory  int64
-	Scratch formats.Scratch
+	// Scratch takes its share of Memory, and spills to ScratchDir.
+	Threads    int
+	Memory     int64
+	Scratch    formats.Scratch
+	ScratchDir string
 }
 
 // Operand returns A for the left side and B for the right.

@@ -85,7 +85,7 @@ func start[T blocks.Float](ctx context.Context, s *session, a, b Operand) (in *o
 	if s.Executor == nil {
 		return in, local[T]{s, in}, nil
 	}
-	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch})
+	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch, ScratchDir: s.Scratch})
 	return in, run, err
 }
 
@@ -125,7 +125,7 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 		return Summary{}, err
 	}
 
-	bytes := saturate.Add(plan.operandBytes(partition.Left), plan.operandBytes(partition.Right), plan.ResultBytes())
+	bytes := saturate.Add(plan.OperandBytes(partition.Left), plan.OperandBytes(partition.Right), plan.ResultBytes())
 	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.progress.stage(Multiplying, "", bytes)}
 	report, err := run.Execute(ctx, plan, Destination{counted, target, out.sink})
 	if err != nil {

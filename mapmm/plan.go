@@ -165,8 +165,8 @@ func (p *Plan) chooseAggregation() error {
 	return nil
 }
 
-// operandBytes returns the size of the operand on one side.
-func (p *Plan) operandBytes(side partition.Side) int64 {
+// OperandBytes estimates the size in memory of the operand on one side.
+func (p *Plan) OperandBytes(side partition.Side) int64 {
 	if side == partition.Left {
 		return storedBytes(p.a.Info, p.Type)
 	}
@@ -191,12 +191,12 @@ func (p *Plan) chooseSide() {
 		p.start.Side = opts.Broadcast
 	case opts.Instruction != nil:
 		p.start.Side = opts.Instruction.Side
-	case p.operandBytes(partition.Left) < p.operandBytes(partition.Right):
+	case p.OperandBytes(partition.Left) < p.OperandBytes(partition.Right):
 		p.start.Side = partition.Left
 	default:
 		p.start.Side = partition.Right
 	}
-	streamed := p.operandBytes(p.start.Side.Other())
+	streamed := p.OperandBytes(p.start.Side.Other())
 	if p.start.Partitions = opts.Partitions; opts.Partitions == 0 {
 		p.start.Partitions = max(1, saturate.CeilDiv(streamed, partition.Target))
 	}

@@ -49,7 +49,7 @@ func (p *Plan) resultReason() Reason {
 
 func (p *Plan) broadcastReason() Reason {
 	name, other := operandOn(p.Side), operandOn(p.Side.Other())
-	bytes := p.operandBytes(p.Side)
+	bytes := p.OperandBytes(p.Side)
 	r := Reason{Topic: "broadcast", Choice: fmt.Sprintf("%s (%s)", p.Side, name)}
 	switch {
 	case p.Flipped:
@@ -59,7 +59,7 @@ func (p *Plan) broadcastReason() Reason {
 	case p.options.Instruction != nil:
 		r.Why = "the instruction says so"
 	default:
-		r.Why = fmt.Sprintf("%s (%s) is no larger than %s (%s)", name, size(bytes), other, size(p.operandBytes(p.Side.Other())))
+		r.Why = fmt.Sprintf("%s (%s) is no larger than %s (%s)", name, size(bytes), other, size(p.OperandBytes(p.Side.Other())))
 	}
 	switch {
 	case p.Method == SparseMethod && !p.Steps.ShareRight:
@@ -101,7 +101,7 @@ func (p *Plan) partitionsReason() Reason {
 	case p.options.Partitions != 0:
 		r.Why = "it was asked for"
 	default:
-		r.Why = fmt.Sprintf("one for each %s of %s (%s)", size(partition.Target), operandOn(streamed), size(p.operandBytes(streamed)))
+		r.Why = fmt.Sprintf("one for each %s of %s (%s)", size(partition.Target), operandOn(streamed), size(p.OperandBytes(streamed)))
 	}
 	return r
 }

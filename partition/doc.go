@@ -1,3 +1,3 @@
 // Package partition owns the decisions about how work is divided: input
-// splits, repartitioning and flipping. They are pure functions.
+// splits, their assignment to workers, repartitioning and flipping. They are pure functions.
 package partition

@@ -39,7 +39,7 @@ func (s *settings) explain(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		if s.json {
+		if s.JSON {
 			return cli.PrintJSON(newPlanJSON(plan))
 		}
 		infoA, infoB := plan.Operands()

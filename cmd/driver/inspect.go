@@ -40,7 +40,7 @@ func (s *settings) inspect(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
-		if s.json {
+		if s.JSON {
 			return cli.PrintJSON(inspectionJSON{newMatrixJSON(found.Info), found.NonZeros, newNumber(found.Sum), newNumber(found.Frobenius), corner(found)})
 		}
 		return cli.Print(table(inspectionRows(found)))

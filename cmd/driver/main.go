@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -35,13 +34,13 @@ The exit status is 0 if done, 1 if failed, 2 for wrong usage, 130 if interrupted
 		Args:                       cobra.ArbitraryArgs,
 		SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if s.version {
-				return s.printVersion()
+			if s.Version {
+				return s.PrintVersion(cmd)
 			}
 			return noSuchCommand(cmd, args)
 		},
 	}
-	s.addCommonFlags(root)
+	s.AddFlags(root, "print one JSON object in place of the result and the summary", "show no progress and no summary", "also show the time of each stage, and the plan")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		// A misspelt command is why its flags are unknown.
 		if args := cmd.Flags().Args(); cmd == root && len(args) > 0 {
@@ -50,7 +49,7 @@ The exit status is 0 if done, 1 if failed, 2 for wrong usage, 130 if interrupted
 		return cli.FlagError(cmd, err)
 	})
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	root.AddCommand(newMultiply(s), newExplain(s), newRun(s), newInspect(s), newConvert(s), newGenerate(s), newCompletion(s))
+	root.AddCommand(newMultiply(s), newExplain(s), newRun(s), newInspect(s), newConvert(s), newGenerate(s), newStatus(s), newKeygen(s), newCompletion(s))
 	return root
 }
 
@@ -74,8 +73,8 @@ func noSuchCommand(root *cobra.Command, args []string) error {
 // action returns the RunE of a command, which calls run once the command line is in order.
 func (s *settings) action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		if s.version {
-			return s.printVersion()
+		if s.Version {
+			return s.PrintVersion(cmd)
 		}
 		if err := checkCount(cmd, args); err != nil {
 			return err
@@ -104,12 +103,4 @@ func checkCount(cmd *cobra.Command, args []string) error {
 		advice = "an output goes after -o"
 	}
 	return cli.Usagef("'driver %s' has no place for %q; %s", cmd.Use, args[len(wanted)], advice)
-}
-
-func (s *settings) printVersion() error {
-	platform := runtime.GOOS + "/" + runtime.GOARCH
-	if s.json {
-		return cli.PrintJSON(map[string]string{"version": cli.Version(), "go": runtime.Version(), "platform": platform})
-	}
-	return cli.Print(fmt.Sprintf("mapmm driver %s (%s, %s)\n", cli.Version(), runtime.Version(), platform))
 }

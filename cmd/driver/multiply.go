@@ -44,6 +44,7 @@ type productJSON struct {
 	DriverBytesSent int64        `json:"driver_bytes_sent"`
 	SpilledBytes    int64        `json:"spilled_bytes"`
 	Workers         []workerJSON `json:"workers"`
+	Notes           []string     `json:"notes"`
 	resultJSON
 }
 
@@ -62,7 +63,7 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 		object := productJSON{
 			planJSON: newPlanJSON(done.Plan), A: newMatrixJSON(done.A), B: newMatrixJSON(done.B),
 			Kernel: done.Kernel, Retries: done.Retries, DriverBytesSent: done.DriverBytesSent, SpilledBytes: done.SpilledBytes,
-			Workers: []workerJSON{}, resultJSON: resultJSON{out.name, out.values(), seconds},
+			Workers: []workerJSON{}, Notes: append([]string{}, done.Notes...), resultJSON: resultJSON{out.name, out.values(), seconds},
 		}
 		for _, worker := range done.Workers {
 			object.Workers = append(object.Workers, workerJSON(worker))
@@ -73,10 +74,19 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 
 func (s *settings) productSummary(done mapmm.Summary, made []string) [][]string {
 	rows := operandRows(done.A, done.B)
-	if s.verbose {
+	if s.Verbose {
 		rows = append(rows, planRows(done.Plan)...)
 	}
-	made[1] += fmt.Sprintf(" on %s (%s)", english.Plural(done.Plan.Threads, "thread", ""), done.Kernel)
+	on := english.Plural(done.Plan.Threads, "thread", "")
+	if s.options.Executor != nil {
+		on = english.Plural(len(done.Workers), "worker", "")
+		for _, note := range done.Notes {
+			rows = append(rows, []string{"note", note})
+		}
+		rows = append(rows, []string{"cluster", fmt.Sprintf("the driver sent %s; %s",
+			humanize.IBytes(uint64(done.DriverBytesSent)), english.Plural(int(done.Retries), "retry", ""))})
+	}
+	made[1] += fmt.Sprintf(" on %s (%s)", on, done.Kernel)
 	if done.SpilledBytes > 0 {
 		made[1] += fmt.Sprintf(", with %s spilled to scratch", humanize.IBytes(uint64(done.SpilledBytes)))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/cluster"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/internal/cli"
@@ -26,9 +27,17 @@ const shapePrefix = "shape:"
 type opener struct {
 	shapes  bool
 	scratch string
+	// cluster is set if the job runs on one.
+	cluster *cluster.Client
 }
 
 func (o opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
+	if cluster.IsSpread(descriptor) {
+		if o.cluster == nil {
+			return nil, cli.Usagef("%s lies on the workers' own disks, so only a job with --cluster can read it", descriptor)
+		}
+		return o.cluster.Open(ctx, descriptor)
+	}
 	text, isShape := strings.CutPrefix(descriptor, shapePrefix)
 	if _, err := os.Lstat(descriptor); err == nil || !isShape {
 		return all.Opener{Scratch: o.scratch}.Open(ctx, descriptor)
@@ -82,6 +91,13 @@ func (s *settings) withOperands(cmd *cobra.Command, from opener, nameA, nameB st
 
 func (s *settings) withOperand(cmd *cobra.Command, from opener, descriptor string, use func(mapmm.Operand) error) error {
 	from.scratch = s.options.Scratch
+	if len(s.cluster.options.Addresses) > 0 {
+		client, err := s.cluster.client()
+		if err != nil {
+			return err
+		}
+		from.cluster, s.options.Executor = client, client
+	}
 	operand, err := mapmm.Open(cmd.Context(), from, descriptor)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ const (
 
 // watched calls job with the options that the flags give, and shows its progress on stderr.
 func watched[T any](s *settings, job func(mapmm.Options) (T, error)) (T, error) {
-	if s.quiet {
+	if s.Quiet {
 		return job(s.options)
 	}
 	m := startMeter(os.Stderr, func() int {
@@ -36,7 +36,7 @@ func watched[T any](s *settings, job func(mapmm.Options) (T, error)) (T, error) 
 	opts.Progress = m.update
 	done, err := job(opts)
 	m.stop()
-	if s.verbose && err == nil {
+	if s.Verbose && err == nil {
 		fmt.Fprint(os.Stderr, m.timings())
 	}
 	return done, err

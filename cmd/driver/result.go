@@ -46,6 +46,14 @@ func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink
 	return r.double.Create(h, scratch)
 }
 
+// Path lets a cluster's workers write beside the output.
+func (r *result) Path() string {
+	if file, ok := r.file.(formats.FileTarget); ok {
+		return file.Path()
+	}
+	return ""
+}
+
 func suitableExtension(h formats.Header) string {
 	if h.Sparse {
 		return ".npz"
@@ -84,7 +92,7 @@ func (r *result) summaryRow(seconds float64) []string {
 // report ends a command that made a matrix. It prints either the object, or any
 // values and then the summary.
 func (s *settings) report(r *result, object any, summary [][]string) error {
-	if s.json {
+	if s.JSON {
 		return cli.PrintJSON(object)
 	}
 	if r.file == nil {
@@ -92,7 +100,7 @@ func (s *settings) report(r *result, object any, summary [][]string) error {
 			return err
 		}
 	}
-	if !s.quiet {
+	if !s.Quiet {
 		fmt.Fprint(os.Stderr, table(summary))
 	}
 	return nil

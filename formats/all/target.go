@@ -40,6 +40,8 @@ type target struct {
 	opts   formats.Options
 }
 
+func (t target) Path() string { return t.path }
+
 func (t target) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
 	if t.format.createWith != nil {
 		return t.format.createWith(t.path, h, t.opts)

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +31,35 @@ type parsed func(string) error
 func (p parsed) Set(text string) error { return p(text) }
 func (parsed) String() string          { return "" }
 func (parsed) Type() string            { return "value" }
+
+// List returns a flag value that may be given several times, each with items between separators.
+func List(target *[]string, separator string, parse func(string) (string, error)) pflag.Value {
+	return parsed(func(text string) error {
+		for item := range strings.SplitSeq(text, separator) {
+			value, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return err
+			}
+			*target = append(*target, value)
+		}
+		return nil
+	})
+}
+
+// Folders is a List that is separated as $PATH is, unless the whole is a folder's name.
+func Folders(target *[]string) pflag.Value {
+	return parsed(func(text string) error {
+		dirs := filepath.SplitList(text)
+		if _, err := os.Stat(text); err == nil {
+			dirs = []string{text}
+		}
+		if len(dirs) == 0 || slices.Contains(dirs, "") {
+			return errors.New("a folder's name is empty")
+		}
+		*target = append(*target, dirs...)
+		return nil
+	})
+}
 
 // Count returns a flag value for a decimal number from least to most.
 func Count[T int | int64 | uint64](target *T, least, most T) pflag.Value {

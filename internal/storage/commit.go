@@ -39,7 +39,7 @@ func (o *Output) renameWith(sidecars []string, metadata []byte) error {
 	sidecar := sidecars[0]
 	earlier, err := os.ReadFile(sidecar)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return describe("replace", sidecar, err)
+		return Describe("replace", sidecar, err)
 	}
 	// Both outcomes are on disk before the first rename, so a full disk harms nothing.
 	final, err := stage(sidecar, metadata)
@@ -117,7 +117,7 @@ func remove(path string) error {
 		return nil
 	}
 	if err := os.Remove(path); err != nil {
-		return describe("remove", path, err)
+		return Describe("remove", path, err)
 	}
 	return nil
 }

@@ -35,11 +35,11 @@ func OpenIn(files FS, path string) (*Input, error) {
 	}
 	file, err := files.Open(path)
 	if err != nil {
-		return nil, describe("read", path, err)
+		return nil, Describe("read", path, err)
 	}
 	opened, err := file.Stat()
 	if err != nil {
-		return nil, errors.Join(describe("read", path, err), file.Close())
+		return nil, errors.Join(Describe("read", path, err), file.Close())
 	}
 	return &Input{
 		files: files, path: path, data: file, size: opened.Size(), file: file,
@@ -89,7 +89,7 @@ func (in *Input) ReadAt(p []byte, off int64) (int, error) {
 	case errors.Is(err, io.EOF):
 		return n, in.changed()
 	case err != nil:
-		return n, describe("read", in.Name(), err)
+		return n, Describe("read", in.Name(), err)
 	case n < len(p):
 		return n, io.EOF
 	}
@@ -127,9 +127,9 @@ func (in *Input) Close() (err error) {
 	return err
 }
 
-// describe words a system error with the user's path in place of the system
+// Describe words a system error with the user's path in place of the system
 // call and of any temporary name.
-func describe(verb, path string, err error) error {
+func Describe(verb, path string, err error) error {
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		err = pathErr.Err
 	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {

@@ -99,7 +99,7 @@ func (o *Output) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return describe("write", o.name, err)
+	return Describe("write", o.name, err)
 }
 
 // Write appends to what earlier calls of Write wrote.

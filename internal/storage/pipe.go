@@ -51,7 +51,7 @@ func OpenPrivate(ctx context.Context, path, scratch string) (*Input, error) {
 	}
 	identity, err := stat()
 	if err != nil {
-		return nil, describe("read", origin.path, err)
+		return nil, Describe("read", origin.path, err)
 	}
 	p := joinPipe(identity, func(p *pipe) {
 		p.spool = NewSpool(scratch)
@@ -81,7 +81,7 @@ func OpenPrivate(ctx context.Context, path, scratch string) (*Input, error) {
 func copyPipe(ctx context.Context, spool *Spool, origin *Input, r *os.File) (_ *Input, err error) {
 	if r == nil {
 		if r, err = os.Open(origin.path); err != nil {
-			return nil, describe("read", origin.path, err)
+			return nil, Describe("read", origin.path, err)
 		}
 		defer r.Close() //nolint:errcheck // Reads report all that can go wrong.
 	}

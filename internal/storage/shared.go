@@ -14,11 +14,35 @@ const tempPrefix, tempSuffix = ".mapmm-", ".tmp"
 // TempName returns a path in dir that is hidden and that nobody can guess.
 func TempName(dir string) string { return filepath.Join(dir, tempPrefix+rand.Text()+tempSuffix) }
 
+// TempNameAfter returns a new path beside a temporary one, which RemoveTempsAfter finds.
+func TempNameAfter(path string) string {
+	return strings.TrimSuffix(path, tempSuffix) + "-" + rand.Text() + tempSuffix
+}
+
+// IsTempAfter reports whether TempNameAfter(first) could have returned path.
+func IsTempAfter(first, path string) bool {
+	return IsTempName(first) && IsTempName(path) && filepath.Dir(path) == filepath.Dir(first) && strings.HasPrefix(path, strings.TrimSuffix(first, tempSuffix)+"-")
+}
+
+// RemoveTempsAfter removes the files that other processes have named after a temporary one.
+func RemoveTempsAfter(first string) {
+	dir := filepath.Dir(first)
+	names, _ := Local.List(dir)
+	for _, name := range names {
+		if path := filepath.Join(dir, name); IsTempAfter(first, path) {
+			_ = os.Remove(path)
+		}
+	}
+}
+
 // IsTempName reports whether TempName could have returned path.
 func IsTempName(path string) bool {
 	base := filepath.Base(path)
 	return strings.HasPrefix(base, tempPrefix) && strings.HasSuffix(base, tempSuffix)
 }
+
+// Name returns the path that the output was created by.
+func (o *Output) Name() string { return o.name }
 
 // TempPath returns the file that is written until the output is committed.
 func (o *Output) TempPath() string { return o.temp.Name() }

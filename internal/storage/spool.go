@@ -44,7 +44,7 @@ func (s *Spool) Copy(ctx context.Context, origin *Input, r io.Reader) (*Input, e
 			return nil, err
 		}
 		if err := s.add(c, buffer[:n]); err != nil {
-			return nil, fmt.Errorf("%w; choose another scratch folder", describe("keep a copy of "+origin.Name()+" in", ScratchDir(s.dir), err))
+			return nil, fmt.Errorf("%w; choose another scratch folder", Describe("keep a copy of "+origin.Name()+" in", ScratchDir(s.dir), err))
 		}
 	}
 	return &Input{files: origin.files, path: origin.path, data: c, size: c.size, opened: origin.opened, stat: origin.stat}, nil

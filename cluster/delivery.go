@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/mapmm"
+)
+
+// result is what a committed unit sent back, which may be nothing.
+type result struct {
+	unit
+	file interface {
+		io.ReaderAt
+		io.Closer
+	}
+	size int64
+}
+
+// delivery passes results on to the job's output, on the driver's threads. Its
+// state is under the job's lock.
+type delivery struct {
+	x       *execution
+	plan    *mapmm.Plan
+	out     mapmm.Output
+	threads sync.WaitGroup
+	wake    sync.Cond
+
+	ready []result
+	// A sparse result goes in order: early holds those that came before task next.
+	early    map[int64]result
+	next     int64
+	finished bool
+}
+
+const (
+	// deliveryBytes is what a thread holds while it passes on a result.
+	deliveryBytes = 12 << 20
+	// mostReady is the results that may wait for a thread before no more work is started.
+	mostReady = 256
+)
+
+func newDelivery(x *execution, plan *mapmm.Plan, out mapmm.Output) *delivery {
+	d := &delivery{x: x, plan: plan, out: out, early: map[int64]result{}}
+	d.wake.L = &x.mu
+	for range max(1, min(int64(x.product.Threads), memory.Divide(x.product.Memory).Work/2/deliveryBytes)) {
+		d.threads.Go(d.work)
+	}
+	return d
+}
+
+func (d *delivery) put(r result) {
+	if d.plan.Method != mapmm.SparseMethod {
+		d.ready = append(d.ready, r)
+	} else {
+		d.early[r.tasks.From] = r
+		for r, found := d.early[d.next]; found; r, found = d.early[d.next] {
+			delete(d.early, d.next)
+			d.ready, d.next = append(d.ready, r), r.tasks.To
+		}
+	}
+	d.x.backlog = len(d.ready) > mostReady
+	d.wake.Broadcast()
+}
+
+func (d *delivery) take() (r result, found bool) {
+	x := d.x
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for len(d.ready) == 0 && !d.finished {
+		d.wake.Wait()
+	}
+	if len(d.ready) == 0 || x.ctx.Err() != nil {
+		return r, false
+	}
+	if r, d.ready = d.ready[0], d.ready[1:]; x.backlog && len(d.ready) <= mostReady {
+		x.backlog = false
+		x.dispatch()
+	}
+	return r, true
+}
+
+func (d *delivery) work() {
+	for r, found := d.take(); found; r, found = d.take() {
+		if err := d.deliver(d.x.ctx, r); err != nil {
+			d.x.fail(err)
+		}
+	}
+}
+
+func (d *delivery) deliver(ctx context.Context, r result) (err error) {
+	defer r.file.Close() //nolint:errcheck // It was only read.
+	if r.size > 0 {
+		err = readResults(ctx, d.plan.Job, io.NewSectionReader(r.file, 0, r.size), asTask{d.out, r.tasks.From})
+	}
+	for i := r.tasks.From; i < r.tasks.To && err == nil; i++ {
+		err = d.out.Done(ctx, d.plan.Task(i))
+	}
+	return err
+}
+
+// asTask puts all blocks of a unit as those of its first task, which keeps their order.
+type asTask struct {
+	mapmm.Output
+	index int64
+}
+
+func (o asTask) Put(ctx context.Context, task mapmm.Task, block blocks.Block) error {
+	task.Index = o.index
+	return o.Output.Put(ctx, task, block)
+}
+
+// finish waits until all that was put has been passed on, or the job has failed.
+func (d *delivery) finish() error {
+	d.x.update(func() {
+		d.finished = true
+		d.wake.Broadcast()
+	})
+	d.threads.Wait()
+	return context.Cause(d.x.ctx)
+}
+
+// discard closes what a failure has left. It follows finish.
+func (d *delivery) discard() {
+	d.x.mu.Lock()
+	defer d.x.mu.Unlock()
+	for _, r := range d.early {
+		d.ready = append(d.ready, r)
+	}
+	for _, r := range d.ready {
+		_ = r.file.Close()
+	}
+}

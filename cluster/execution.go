@@ -1,0 +1,241 @@
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/mapmm/mapmm/cluster/internal/files"
+	"github.com/mapmm/mapmm/cluster/internal/schedule"
+	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/wire"
+	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/mapmm"
+)
+
+const (
+	// gathering is how long a job waits for the rest of the workers once it has one.
+	gathering = 2 * time.Second
+	// graceBeats is how long a job waits for a worker when none can go on with it.
+	// Beats are counted so that a driver that was suspended does not give up at once.
+	graceBeats = int(15 * time.Second / beatInterval)
+)
+
+// execution is the driver's side of one job: the shell around the scheduler,
+// which turns its actions into calls and their outcomes into its events.
+type execution struct {
+	client  *Client
+	product mapmm.Product
+	// ctx ends with the cause of a failure, or when the job is closed.
+	ctx    context.Context
+	fail   context.CancelCauseFunc
+	began  time.Time
+	closed sync.Once
+	// background counts all goroutines. Only they, or the job's caller, add to it.
+	background sync.WaitGroup
+
+	operands [2]*operand
+	nonces   *files.Nonces
+	wire     *wire.Client
+	// server answers the workers' calls, on the connections in inbox.
+	server  *wire.Server
+	inbox   *wire.Inbox
+	senders slots
+
+	mu        sync.Mutex
+	changed   sync.Cond
+	scheduler *schedule.Scheduler
+	// work has an entry for each of the scheduler's tasks, and members for each of its workers.
+	work       []work
+	members    []*member
+	candidates map[string]*candidate
+	attempts   map[schedule.AttemptID]context.CancelFunc
+	// shards is the number of tasks that are loads. They come first.
+	shards int
+	// version counts the changes to the directory.
+	version   int
+	directory *directory
+	classes   schedule.Class
+	// waiting says that the job's caller waits for workers, and backlog that it is too far behind them.
+	waiting, backlog bool
+	dismissed        bool
+	lastLoss         error
+}
+
+// work runs an attempt on a member. If that succeeds, settle is called under the
+// job's lock, and is told whether the attempt was the one that counts.
+type work func(ctx context.Context, m *member) (settle func(committed bool), err error)
+
+// Start implements mapmm.Executor. It returns once the job has a worker.
+func (c *Client) Start(ctx context.Context, product mapmm.Product) (mapmm.Execution, error) {
+	x := &execution{
+		client: c, product: product, began: time.Now(), nonces: files.NewNonces(), wire: wire.NewClient(c.tls),
+		server: wire.NewServer(slog.New(slog.DiscardHandler)), inbox: wire.NewInbox(),
+		senders:   make(slots, max(2, min(int64(2*product.Threads), memory.Divide(product.Memory).Work/4/shard.SendBytes))),
+		scheduler: schedule.New(), candidates: map[string]*candidate{}, attempts: map[schedule.AttemptID]context.CancelFunc{},
+	}
+	x.ctx, x.fail = context.WithCancelCause(ctx)
+	x.changed.L = &x.mu
+	for side := range x.operands {
+		x.operands[side] = x.newOperand(side)
+	}
+	shardCall.HandleStream(x.server, x.sendShard)
+	pieceCall.HandleStream(x.server, x.sendPiece)
+	x.background.Go(func() { _ = x.server.Serve(x.inbox) })
+	if err := x.gather(); err != nil {
+		x.Close()
+		return nil, err
+	}
+	return x, nil
+}
+
+// gather admits the workers that there are. The plan is made for them, and they
+// are the homes of the pieces, so it is worth waiting a little for all.
+func (x *execution) gather() error {
+	contacts, err := x.client.discover(x.ctx, x.wire)
+	if err != nil {
+		return err
+	}
+	x.update(func() { x.consider(contacts) })
+	x.background.Go(x.keepTime)
+	x.background.Go(x.keepDiscovering)
+	return x.wait(func() bool {
+		return len(x.live()) > 0 && (!x.admitting() || time.Since(x.began) > gathering)
+	})
+}
+
+// update applies a change under the lock, and does what follows from it.
+func (x *execution) update(change func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	change()
+	x.dispatch()
+	x.changed.Broadcast()
+}
+
+// wait returns once done, which is called under the lock, or the job has failed.
+func (x *execution) wait(done func() bool) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	defer wakeAtEnd(x.ctx, &x.changed)()
+	for x.waiting = true; x.ctx.Err() == nil && !done(); {
+		x.changed.Wait()
+	}
+	x.waiting = false
+	return context.Cause(x.ctx)
+}
+
+// add gives the scheduler tasks. It is called under the lock.
+func (x *execution) add(tasks []schedule.Task, works []work) {
+	x.work = append(x.work, works...)
+	x.scheduler.Add(tasks)
+}
+
+func (x *execution) dispatch() {
+	if x.ctx.Err() != nil || x.backlog {
+		return
+	}
+	for _, action := range x.scheduler.Next(time.Since(x.began)) {
+		if action.Cancel {
+			if cancel := x.attempts[action.Attempt]; cancel != nil {
+				cancel()
+			}
+			continue
+		}
+		m, run := x.members[action.Worker], x.work[action.Task]
+		ctx, cancel := context.WithCancel(m.ctx)
+		x.attempts[action.Attempt] = cancel
+		x.background.Go(func() {
+			defer cancel()
+			settle, err := run(ctx, m)
+			x.update(func() { x.conclude(action.Attempt, m, settle, err) })
+		})
+	}
+}
+
+// conclude tells the scheduler how an attempt ended.
+func (x *execution) conclude(attempt schedule.AttemptID, m *member, settle func(bool), err error) {
+	delete(x.attempts, attempt)
+	switch {
+	case err == nil:
+		settle(x.ctx.Err() == nil && x.scheduler.Finish(attempt, time.Since(x.began)))
+	case !x.scheduler.Knows(attempt):
+	case !wire.FaultOf(err).Lost:
+		x.fail(err)
+	case !x.scheduler.Interrupt(attempt):
+		x.fail(wire.Lostf("a task was lost %d times, the last time because %v", schedule.MaxLosses, err))
+	default:
+		x.blame(m, err)
+	}
+	x.releaseIfDrained(m)
+}
+
+// keepTime backs up stragglers, and fails a job that nobody can go on with.
+func (x *execution) keepTime() {
+	starved := 0
+	for range ticks(x.ctx) {
+		x.update(func() {
+			x.scheduler.Tick(time.Since(x.began))
+			if starved++; !x.waiting || x.backlog || x.scheduler.Running() > 0 {
+				starved = 0
+			} else if starved > graceBeats {
+				x.fail(x.starvation())
+			}
+		})
+	}
+}
+
+// ticks yields every beatInterval until ctx ends.
+func ticks(ctx context.Context) func(func() bool) {
+	return func(yield func() bool) {
+		for ticker := time.NewTicker(beatInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				if !yield() {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Capacity implements mapmm.Execution.
+func (x *execution) Capacity() mapmm.Capacity {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.capacity()
+}
+
+func (x *execution) capacity() mapmm.Capacity {
+	members := x.live()
+	if len(members) == 0 {
+		members = x.members
+	}
+	c := mapmm.Capacity{Workers: len(members), Memory: divide(members[0].status.Memory).planMemory()}
+	for _, m := range members {
+		c.Threads, c.Memory = max(c.Threads, m.status.Threads), min(c.Memory, divide(m.status.Memory).planMemory())
+	}
+	return c
+}
+
+// Close implements mapmm.Execution.
+func (x *execution) Close() {
+	x.closed.Do(func() {
+		_, _ = x.dismiss()
+		x.server.Close()
+		_ = x.inbox.Close()
+		x.background.Wait()
+		// Handlers that hold a slot may still be reading the operands.
+		for range cap(x.senders) {
+			x.senders <- struct{}{}
+		}
+		x.wire.Close()
+		x.nonces.Remove()
+		for _, o := range x.operands {
+			o.free()
+		}
+	})
+}
