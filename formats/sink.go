@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"context"
 	"io"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -18,6 +19,10 @@ type Header struct {
 	// columns have names, and Carry says that those were asked for. Each yields
 	// as many names as there are rows or columns, or else an error.
 	Labels Labels `msgpack:"-"`
+	// BlockSize and EmptyBlocks are for formats that store blocks: their side, and
+	// whether those without entries are written. Zero leaves it to the format.
+	BlockSize   int64
+	EmptyBlocks *bool
 }
 
 // Target is a place and a format to write a matrix to.
@@ -41,6 +46,13 @@ type Sink interface {
 	// Abort removes all traces of an output that was not committed, and leaves
 	// an earlier one as it was. After a successful Commit it does nothing.
 	Abort()
+}
+
+// StagedSink is a Sink whose commit is real work, such as compressing.
+type StagedSink interface {
+	Sink
+	// CommitWith is Commit on so many threads, and can be cancelled.
+	CommitWith(ctx context.Context, threads int) error
 }
 
 // GridSink is an output in which every cell has a fixed place.

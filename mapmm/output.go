@@ -169,6 +169,9 @@ func (o *output[T]) commit(ctx context.Context, verify func() error) error {
 	if err := cmp.Or(context.Cause(ctx), verify()); err != nil {
 		return err
 	}
+	if staged, ok := o.sink.(formats.StagedSink); ok {
+		return staged.CommitWith(ctx, o.session.copyThreads())
+	}
 	return o.sink.Commit()
 }
 

@@ -275,5 +275,12 @@ func bounded(cuts []int64, end int64) []int64 { return append(append([]int64{0},
 
 // Header describes the result.
 func (p *Plan) Header() formats.Header {
-	return formats.Header{Rows: p.Rows, Cols: p.Cols, Type: p.Type, Sparse: p.Method == SparseMethod, Vector: p.a.Vector || p.b.Vector}
+	h := formats.Header{Rows: p.Rows, Cols: p.Cols, Type: p.Type, Sparse: p.Method == SparseMethod, Vector: p.a.Vector || p.b.Vector}
+	if p.BlockSize != DefaultBlockSize {
+		h.BlockSize = p.BlockSize
+	}
+	if in := p.options.Instruction; in != nil {
+		h.EmptyBlocks = new(in.OutputEmpty)
+	}
+	return h
 }

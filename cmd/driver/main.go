@@ -13,7 +13,11 @@ import (
 	"github.com/mapmm/mapmm/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(newRoot())) }
+func main() {
+	root := newRoot()
+	root.SetArgs(spellOutStdin(os.Args[1:]))
+	os.Exit(cli.Main(root))
+}
 
 func newRoot() *cobra.Command {
 	cobra.EnableCommandSorting = false

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -51,6 +53,20 @@ func (o opener) Open(ctx context.Context, descriptor string) (formats.Source, er
 	}
 	return spec.Outline(descriptor), nil
 }
+
+// spellOutStdin keeps an operand such as "-?format=csv" from being taken for flags.
+func spellOutStdin(args []string) []string {
+	spelled := slices.Clone(args)
+	for i, arg := range args {
+		isOutput := i > 0 && outputFlag.MatchString(args[i-1])
+		if strings.HasPrefix(arg, "-?") && strings.Contains(arg, "=") && !isOutput {
+			spelled[i] = "/dev/stdin" + arg[1:]
+		}
+	}
+	return spelled
+}
+
+var outputFlag = regexp.MustCompile(`^(-[qv]*o|--output)$`)
 
 // parseShapeOperand reads "5000x10?density=0.01&dtype=float32".
 func parseShapeOperand(text string) (spec generate.Spec, err error) {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -53,6 +54,9 @@ func (s *settings) settle(cmd *cobra.Command) error {
 	}
 	if cmd.Flags().Changed("output") && s.output == "" {
 		return cli.Usagef("--output: the file name is empty")
+	}
+	if s.json && all.IsStdout(s.output) {
+		return cli.Usagef("%s and the output %s would both go to stdout; drop one", origin(cmd, "json"), s.output)
 	}
 	if s.options.Broadcast == autoSide {
 		s.options.Broadcast = ""

@@ -123,8 +123,7 @@ func TestTargets(t *testing.T) {
 		"x":                 "cannot write x: its extension names no format that is written, and there is no format=" + known,
 		"x.csv":             known,
 		"x.npy?format=csv":  "format=csv is not supported" + known,
-		"x.mtx.gz":          "output is not compressed" + known,
-		"x.zst?format=mtx":  "output is not compressed",
+		"x.mtx.bz2":         "bzip2 is only read; use .gz or .zst",
 		"s3://bucket/x.npy": "it is a URL",
 		"x.ijv?rows=3":      `ijv output has no option "rows"`,
 	} {

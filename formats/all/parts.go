@@ -80,7 +80,7 @@ func (d *folder) look(ctx context.Context, _, i int) error {
 	if err != nil {
 		return err
 	}
-	f := cmp.Or(bySignature(file.Head()), byExtension(in.Name()))
+	f := lookOf(file)
 	d.Inputs[i], d.looks[i] = in, f
 	// An empty file of a format that has a header is a write that failed.
 	d.Empty[i] = len(file.Head()) == 0 && (f == nil || f.signed == nil)
@@ -88,6 +88,11 @@ func (d *folder) look(ctx context.Context, _, i int) error {
 		d.Inputs[i], err = file.Unpack(ctx, d.spool)
 	}
 	return err
+}
+
+// lookOf returns the format that a file's magic or extension shows, or nil.
+func lookOf(file *text.File) *format {
+	return cmp.Or(bySignature(file.Head()), byExtension(file.Name()))
 }
 
 func (d *folder) unpack(ctx context.Context, closed *storage.Input) (plain *storage.Input, err error) {

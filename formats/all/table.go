@@ -18,6 +18,7 @@ import (
 	"github.com/mapmm/mapmm/formats/npy"
 	"github.com/mapmm/mapmm/formats/npz"
 	"github.com/mapmm/mapmm/formats/parquet"
+	"github.com/mapmm/mapmm/formats/systemds"
 	"github.com/mapmm/mapmm/formats/tns"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
@@ -43,7 +44,7 @@ type format struct {
 	open   func(*storage.Input, formats.Options) (formats.Source, error)
 	create func(string, formats.Header, formats.Scratch) (formats.Sink, error)
 	// createWith takes the place of create in a format that has outputOptions.
-	createWith    func(string, formats.Header, formats.Options) (formats.Sink, error)
+	createWith    func(string, formats.Header, formats.Options, formats.Scratch) (formats.Sink, error)
 	outputOptions []string
 }
 
@@ -56,12 +57,12 @@ var table = []format{
 	{name: tns.Name, extensions: []string{".tns"}, resembles: tns.Recognize, isText: true, open: tns.Open},
 	{name: edges.Name, extensions: []string{".edges", ".konect"}, signed: edges.IsKONECT, resembles: edges.Recognize, isText: true, open: edges.Open},
 	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, open: libsvm.Open},
+	{name: systemds.Name, inMetadata: mtd.Binary, signed: magic(systemds.Magic), open: systemds.Open, createWith: systemds.Create, outputOptions: []string{"block", "empty"}},
 	// The first byte of a page's header sets Parquet apart from a table whose first column is PAR1.
 	{name: parquet.Name, extensions: []string{".parquet", ".pq"}, signed: magic("PAR1\x15"), open: parquet.Open, createWith: parquet.Create, outputOptions: []string{"layout"}},
 	{name: arrow.Name, extensions: []string{".arrow", ".feather", ".arrows", ".ipc"}, signed: arrow.Recognize, open: arrow.Open},
 
 	{name: "csv", extensions: []string{".csv", ".tsv"}, inMetadata: "csv"},
-	{name: "systemds", inMetadata: "binary", signed: magic("SEQ\x06")},
 	{name: "hdf5", extensions: []string{".h5", ".hdf5", ".h5ad"}, inMetadata: "hdf5", signed: magic("\x89HDF")},
 	{name: "xz", extensions: []string{".xz"}, signed: magic("\xfd7zXZ")},
 }

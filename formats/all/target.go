@@ -2,38 +2,48 @@ package all
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/internal/storage"
-	"github.com/mapmm/mapmm/internal/text"
 )
 
-// Target returns the output that a descriptor names. Its format comes from
-// format=, or else from its extension. Nothing is written yet.
+// Target returns the output that a descriptor names: a file, which may be
+// compressed, a folder, a pipe, or "-" for stdout. Its format comes from format=,
+// or else from its extension. Nothing is written yet.
 func Target(descriptor string) (formats.Target, error) {
 	path, opts, err := parse(storage.Local, descriptor)
 	if err != nil {
 		return nil, err
 	}
-	f, why := byExtension(path), "its extension names no format that is written, and there is no format="
+	f, why := byExtension(filepath.Clean(path)), "its extension names no format that is written, and there is no format="
 	if name, given := opts["format"]; given {
 		f, why = byName(name), fmt.Sprintf("format=%s is not supported", name)
+	} else if f == nil && storage.IsOutlet(path) {
+		// It is text, and keeps the shape and the sparsity without metadata.
+		f = byName(mtx.Name)
 	}
 	switch {
 	case strings.Contains(path, "://"):
 		why = "it is a URL, and not a local file"
-	case text.TrimCompression(path) != path:
-		why = "output is not compressed"
 	case f != nil && f.isWritten():
 		if err := opts.Allow(f.name+" output", f.outputOptions...); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return target{path, f, opts}, nil
+		return routeTo(target{path, f, opts})
 	}
 	return nil, fmt.Errorf("cannot write %s: %s; the formats that are written are %s", path, why, names(format.isWritten))
 }
 
+// IsStdout reports whether an output's descriptor stands for stdout.
+func IsStdout(descriptor string) bool {
+	path, _, err := parse(storage.Local, descriptor)
+	return err == nil && storage.IsStdout(path)
+}
+
+// target is a plain file.
 type target struct {
 	path   string
 	format *format
@@ -44,7 +54,7 @@ func (t target) Path() string { return t.path }
 
 func (t target) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
 	if t.format.createWith != nil {
-		return t.format.createWith(t.path, h, t.opts)
+		return t.format.createWith(t.path, h, t.opts, scratch)
 	}
 	return t.format.create(t.path, h, scratch)
 }

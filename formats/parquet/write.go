@@ -17,7 +17,7 @@ const pageBytes = 1 << 20
 
 // Create starts an output of plain pages, which are not compressed: products
 // seldom would be smaller. The option layout= may be columns, list or cells.
-func Create(path string, h formats.Header, opts formats.Options) (formats.Sink, error) {
+func Create(path string, h formats.Header, opts formats.Options, _ formats.Scratch) (formats.Sink, error) {
 	carries := h.Labels.Rows != nil || h.Labels.Carry && h.Labels.Cols != nil
 	layout, given := opts["layout"]
 	switch {

@@ -21,7 +21,7 @@ import (
 // writeDense writes a matrix in tiles of a random size and order. As the engine does, it leaves out those of zeros.
 func writeDense[T blocks.Float](t *testing.T, rng *rand.Rand, m blocks.Dense[T], labels formats.Labels, opts formats.Options) string {
 	path, rows, cols := filepath.Join(t.TempDir(), "x.parquet"), int64(m.Rows), int64(m.Cols)
-	sink, err := Create(path, formats.Header{Rows: rows, Cols: cols, Type: blocks.TypeOf[T](), Labels: labels}, opts)
+	sink, err := Create(path, formats.Header{Rows: rows, Cols: cols, Type: blocks.TypeOf[T](), Labels: labels}, opts, nil)
 	require.NoError(t, err)
 	defer sink.Abort()
 	boxes := slices.Collect(blocks.Grid{Box: blocks.Whole(rows, cols), TileRows: 1 + rng.Int64N(rows/2+1), TileCols: 1 + rng.Int64N(2*cols+1)}.Tiles())
@@ -63,7 +63,7 @@ func roundTripDense[T blocks.Float](t *testing.T) {
 
 func writeCells[T blocks.Float](t *testing.T, rng *rand.Rand, rows, cols int64, entries []blocks.Cell[T]) string {
 	path := filepath.Join(t.TempDir(), "x.parquet")
-	sink, err := Create(path, formats.Header{Rows: rows, Cols: cols, Type: blocks.TypeOf[T](), Sparse: true}, nil)
+	sink, err := Create(path, formats.Header{Rows: rows, Cols: cols, Type: blocks.TypeOf[T](), Sparse: true}, nil, nil)
 	require.NoError(t, err)
 	texttest.Write(t, rng, sink, entries)
 	return path
@@ -161,7 +161,7 @@ func TestRefusedOutputs(t *testing.T) {
 		"and its disk has":                           {formats.Header{Rows: 1 << 50, Cols: 2}, "list"},
 	} {
 		c.header.Type = blocks.Float64
-		_, err := Create(filepath.Join(dir, "x.parquet"), c.header, formats.Options{"layout": c.layout})
+		_, err := Create(filepath.Join(dir, "x.parquet"), c.header, formats.Options{"layout": c.layout}, nil)
 		require.ErrorContains(t, err, message)
 	}
 	left, err := filepath.Glob(filepath.Join(dir, "*"))

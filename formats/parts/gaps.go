@@ -55,5 +55,5 @@ func CheckNumbers(folder string, names []string) error {
 		what = fmt.Sprintf("%d of its %d parts", count-len(numbers), count)
 	}
 	return fmt.Errorf("%s lacks %s and has no %s file, so it may be incomplete; if it is whole, add an empty file of that name",
-		folder, what, success)
+		folder, what, Success)
 }

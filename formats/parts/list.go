@@ -12,9 +12,10 @@ import (
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
-// What Hadoop and Spark leave in a folder that is finished, and in one that is not.
 const (
-	success   = "_SUCCESS"
+	// Success is the file that Hadoop and Spark leave in a folder that is finished.
+	Success = "_SUCCESS"
+	// temporary is their folder in one that is not.
 	temporary = "_temporary"
 )
 
@@ -96,7 +97,7 @@ func (l *Listing) add(dir, pattern string) error {
 	// A pattern that leaves out some files is free to leave gaps.
 	if len(chosen) == len(all) {
 		l.Folder = dir
-		if !slices.Contains(names, success) {
+		if !slices.Contains(names, Success) {
 			if err := CheckNumbers(dir, chosen); err != nil {
 				return err
 			}

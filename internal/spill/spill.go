@@ -33,6 +33,9 @@ func NewStore(dir string, budget int64) *Store {
 	return s
 }
 
+// Dir returns the folder that the store spills to.
+func (s *Store) Dir() string { return storage.ScratchDir(s.dir) }
+
 // Spilled returns the bytes that were written to disk.
 func (s *Store) Spilled() int64 { return s.spilled.Load() }
 

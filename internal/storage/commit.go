@@ -21,20 +21,24 @@ func (o *Output) Commit(metadata []byte) error {
 	if err := o.sync(); err != nil {
 		return err
 	}
-	var sidecars []string
-	if path := o.path + MetadataSuffix; isLink(o.name) && exists(path) {
-		sidecars = append(sidecars, path)
-	}
-	if path := o.name + MetadataSuffix; metadata != nil || exists(path) {
-		sidecars = append(sidecars, path)
-	}
-	return o.renameWith(sidecars, metadata)
+	return placeWith(sidecarsOf(o.name, o.path, metadata), metadata, o.rename)
 }
 
-// renameWith renames the output while all the sidecars are marked as pending.
-func (o *Output) renameWith(sidecars []string, metadata []byte) error {
+// sidecarsOf returns the .mtd files to deal with for a name that leads to target.
+func sidecarsOf(name, target string, metadata []byte) (sidecars []string) {
+	if path := target + MetadataSuffix; isLink(name) && exists(path) {
+		sidecars = append(sidecars, path)
+	}
+	if path := name + MetadataSuffix; metadata != nil || exists(path) {
+		sidecars = append(sidecars, path)
+	}
+	return sidecars
+}
+
+// placeWith calls place while all the sidecars are marked as pending.
+func placeWith(sidecars []string, metadata []byte, place func() error) error {
 	if len(sidecars) == 0 {
-		return o.rename()
+		return place()
 	}
 	sidecar := sidecars[0]
 	earlier, err := os.ReadFile(sidecar)
@@ -60,7 +64,7 @@ func (o *Output) renameWith(sidecars []string, metadata []byte) error {
 	if err := pending.rename(); err != nil {
 		return err
 	}
-	if err := o.renameWith(sidecars[1:], metadata); err != nil {
+	if err := placeWith(sidecars[1:], metadata, place); err != nil {
 		return errors.Join(err, undo.settle(earlier != nil))
 	}
 	switch {

@@ -185,10 +185,7 @@ func (o *Output) rename() error {
 		return o.explain(err)
 	}
 	o.gone = true
-	// Not every system can sync a folder, and the output is whole either way.
-	if dir, err := os.Open(filepath.Dir(o.path)); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
+	syncFolder(filepath.Dir(o.path))
 	return nil
 }
 

@@ -6,9 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -18,9 +16,7 @@ const Standard = "-"
 // IsPrivate reports whether path means something only to this process, or can
 // be read only once: stdin, a pipe or a file descriptor.
 func IsPrivate(files FS, path string) bool {
-	clean := filepath.ToSlash(filepath.Clean(path))
-	return path == Standard || clean == "/dev/stdin" || isFIFO(files, path) ||
-		strings.HasPrefix(clean, "/dev/fd/") || strings.HasPrefix(clean, "/proc/self/")
+	return path == Standard || path == "/dev/stdin" || isDescriptor(path) || isFIFO(files, path)
 }
 
 func isFIFO(files FS, path string) bool {

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/compress"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -29,7 +29,7 @@ const (
 // has one split, and offsets in it count decoded bytes.
 type File struct {
 	in       *storage.Input
-	codec    *codec
+	codec    *compress.Codec
 	streamed bool
 	start    int64
 	head     []byte
@@ -47,9 +47,7 @@ func Open(in *storage.Input) (*File, error) {
 	if _, err := in.ReadAt(magic[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if i := slices.IndexFunc(codecs, func(c codec) bool { return startsWithAny(magic[:], c.magics...) }); i >= 0 {
-		f.codec = &codecs[i]
-	}
+	f.codec = compress.ByMagic(magic[:])
 	f.streamed = f.codec != nil || startsWithAny(magic[:], "\xff\xfe", "\xfe\xff")
 	if startsWithAny(magic[:], utf8Mark) {
 		f.start = int64(len(utf8Mark))
@@ -86,7 +84,7 @@ func (f *File) Unended() bool { return f.unended }
 func (f *File) Notes() []string {
 	switch {
 	case f.codec != nil:
-		return []string{f.codec.name}
+		return []string{f.codec.Name}
 	case f.streamed:
 		return []string{"UTF-16"}
 	case f.unended:

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mapmm/mapmm/internal/compress"
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/text/texttest"
 )
@@ -155,8 +156,8 @@ func TestDamagedStreams(t *testing.T) {
 		}
 		require.ErrorContains(t, read(packed[:len(packed)-1]+"\xff"), "x.txt has damaged "+name)
 	}
-	require.NoError(t, read(texttest.Zstd(t, "a\n", maxZstdWindow)))
-	require.ErrorContains(t, read(texttest.Zstd(t, "a\n", 2*maxZstdWindow)), "above the limit of 32 MiB")
+	require.NoError(t, read(texttest.Zstd(t, "a\n", compress.MaxZstdWindow)))
+	require.ErrorContains(t, read(texttest.Zstd(t, "a\n", 2*compress.MaxZstdWindow)), "above the limit of 32 MiB")
 }
 
 func TestAFileThatShrinksFailsTheScan(t *testing.T) {

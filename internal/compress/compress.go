@@ -1,0 +1,103 @@
+// Package compress owns the compressions that a whole file may be stored in.
+package compress
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Codec is one compression.
+type Codec struct {
+	Name       string
+	magics     []string
+	extensions []string
+	open       func(io.Reader) (io.Reader, error)
+	// Pack compresses src to dst, in bytes that do not depend on the number of
+	// threads. It is nil for a codec that is only read.
+	Pack func(ctx context.Context, dst io.Writer, src *io.SectionReader, threads int) error
+}
+
+var codecs = []*Codec{
+	{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }, packGzip},
+	// The second magic is the skippable frame that pzstd starts with.
+	{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd},
+	{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil},
+}
+
+func find(matches func(*Codec) bool) *Codec {
+	if i := slices.IndexFunc(codecs, matches); i >= 0 {
+		return codecs[i]
+	}
+	return nil
+}
+
+// ByMagic returns the codec that the first four bytes of a file show, or nil.
+func ByMagic(head []byte) *Codec {
+	return find(func(c *Codec) bool {
+		return slices.ContainsFunc(c.magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
+	})
+}
+
+// ByExtension returns the codec that a file's name shows, or nil.
+func ByExtension(path string) *Codec {
+	return find(func(c *Codec) bool { return slices.Contains(c.extensions, strings.ToLower(filepath.Ext(path))) })
+}
+
+// MaxZstdWindow admits every level of zstd but --ultra -21 and -22, and --long.
+const MaxZstdWindow = 32 << 20
+
+// NewZstdDecoder returns a decoder of bounded memory, which has a Reset method.
+// It starts no goroutine, and so needs no Close.
+func NewZstdDecoder(r io.Reader) (io.Reader, error) {
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxZstdWindow))
+}
+
+// Unpack returns the content of a file, whose name its errors start with. Past
+// the first bytes it is decoded on a goroutine of its own, while the caller uses
+// what came before.
+func (c *Codec) Unpack(name string, packed io.Reader) (io.ReadCloser, error) {
+	d := &decoder{name: name, codec: c}
+	var err error
+	if d.plain, err = c.open(bufio.NewReaderSize(packed, 64<<10)); err != nil {
+		return nil, d.explain(err)
+	}
+	return &ahead{source: d}, nil
+}
+
+type decoder struct {
+	name  string
+	codec *Codec
+	plain io.Reader
+}
+
+func (d *decoder) Read(p []byte) (int, error) {
+	n, err := d.plain.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = d.explain(err)
+	}
+	return n, err
+}
+
+// explain never passes on io.ErrUnexpectedEOF, which callers of io.ReadFull
+// would take for the end of the content.
+func (d *decoder) explain(err error) error {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("%s is cut off: its %s data ends early", d.name, d.codec.Name)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return fmt.Errorf("%s needs a zstd window above the limit of %d MiB: decompress it, or compress it without --long and --ultra",
+			d.name, MaxZstdWindow>>20)
+	}
+	return fmt.Errorf("%s has damaged %s data: %w", d.name, d.codec.Name, err)
+}

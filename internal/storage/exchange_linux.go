@@ -1,0 +1,8 @@
+package storage
+
+import "golang.org/x/sys/unix"
+
+// exchange swaps what two paths name, in one step.
+func exchange(a, b string) error {
+	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+}
