@@ -157,10 +157,11 @@ func (r *toFolder) checkEarlier() error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if !entry.Type().IsRegular() || !markerName.MatchString(name) && !(partName.MatchString(name) && r.isOurs(path, name)) {
-			return fmt.Errorf("cannot write %s: it is a folder that holds %s, and only a folder of %s parts is replaced; name a file in it, or remove it",
-				path, name, r.format.name)
+		if entry.Type().IsRegular() && (markerName.MatchString(name) || partName.MatchString(name) && r.isOurs(path, name)) {
+			continue
 		}
+		return fmt.Errorf("cannot write %s: it is a folder that holds %s, and only a folder of %s parts is replaced; name a file in it, or remove it",
+			path, name, r.format.name)
 	}
 	return nil
 }

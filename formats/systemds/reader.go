@@ -2,7 +2,6 @@ package systemds
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 	"sync"
 )
@@ -42,7 +41,8 @@ func (r *reader) has(n int) bool {
 	kept := copy(r.window[:], r.unread)
 	got, err := io.ReadAtLeast(r.source, r.window[kept:max(n, r.ahead)], n-kept)
 	r.unread, r.ahead = r.window[:kept+got], min(4*r.ahead, len(r.window))
-	if !errors.Is(err, io.EOF) && err != io.ErrUnexpectedEOF { //nolint:errorlint // ReadAtLeast returns it bare.
+	// Only the bare errors of ReadAtLeast mean that the stream has ended.
+	if err != io.EOF && err != io.ErrUnexpectedEOF {
 		r.err = err
 	}
 	return err == nil

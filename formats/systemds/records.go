@@ -49,14 +49,17 @@ func (f *file) records(ctx context.Context, span blocks.Range, v visit) error {
 		var err error
 		switch {
 		case r.err != nil:
-		case length == -1 && offset >= span.To:
-			return nil
-		case length == -1:
-			err = w.afterEscape()
-		case f.batched:
+		case length != -1 && f.batched:
 			err = errors.New("expected a sync marker")
-		default:
+		case length != -1:
 			err = w.record(length)
+		// The span that this escape starts in will not find it if it is damaged.
+		case !bytes.Equal(r.take(markerSize), f.sync[len(escape):]):
+			err = errors.New("a sync marker differs from the header's")
+		case offset >= span.To:
+			return nil
+		case f.batched && r.has(1):
+			err = w.batch()
 		}
 		if err = cmp.Or(r.err, err); err != nil {
 			return &recordError{offset, err}
@@ -86,16 +89,6 @@ func (w *walk) findSync(end int64) {
 	if r.err == nil {
 		w.seek(r, end)
 	}
-}
-
-func (w *walk) afterEscape() error {
-	if !bytes.Equal(w.stored.take(markerSize), w.sync[len(escape):]) {
-		return errors.New("a sync marker differs from the header's")
-	}
-	if !w.batched || !w.stored.has(1) {
-		return nil
-	}
-	return w.batch()
 }
 
 func readKey(r *reader) place { return place{r.int64() - 1, r.int64() - 1} }
