@@ -78,10 +78,13 @@ func TestFullDisksLeaveNoCopyAndNoCompressedOutput(t *testing.T) {
 	s.assertUntouched()
 }
 
-func TestStdoutThatIsClosedEarlyIsAFailure(t *testing.T) {
+func TestOnlyStdoutMayBeClosedEarly(t *testing.T) {
 	s := newSite(t, ".npy")
-	s.driverAfter(`("$@"; echo $? > status) | head -c 1 > /dev/null; exit $(cat status)`, "generate", "500x500", "-o", "-").
-		fails(1, "cannot write stdout: broken pipe")
+	const headed = `("$@"; echo $? > status) | head -c 1 > /dev/null; exit $(cat status)`
+	s.driverAfter(headed, "generate", "500x500", "-o", "-").succeeds()
+	require.NoError(t, unix.Mkfifo(s.path("pipe"), 0o600))
+	s.driverAfter(`head -c 1 pipe > /dev/null & exec "$@"`, "generate", "500x500", "-o", "pipe").fails(1, "cannot write pipe: broken pipe")
+	s.driverAfter(`exec "$@" > /dev/full`, "generate", "2x2", "-o", "-").fails(1, "cannot write stdout: no space left on device")
 	s.assertUntouched()
 }
 

@@ -55,8 +55,8 @@ func (s *settings) settle(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("output") && s.output == "" {
 		return cli.Usagef("--output: the file name is empty")
 	}
-	if s.json && all.IsStdout(s.output) {
-		return cli.Usagef("%s and the output %s would both go to stdout; drop one", origin(cmd, "json"), s.output)
+	if s.JSON && all.IsStdout(s.output) {
+		return cli.Usagef("--json and the output %s would both go to stdout; drop one", s.output)
 	}
 	if s.options.Broadcast == autoSide {
 		s.options.Broadcast = ""

@@ -25,17 +25,18 @@ type route interface {
 	close()
 }
 
-// routed is a target at the end of a route.
+// routed is a target at the end of a route. It is no formats.FileTarget, since
+// only this process can write it.
 type routed struct {
-	target
+	plain    target
 	newRoute func() route
 }
 
 func (t routed) Create(h formats.Header, scratch formats.Scratch) (sink formats.Sink, err error) {
 	s := &stage{route: t.newRoute()}
 	if s.path, err = s.route.start(scratch); err == nil {
-		t.path = s.path
-		s.sink, err = t.target.Create(h, scratch)
+		t.plain.path = s.path
+		s.sink, err = t.plain.Create(h, scratch)
 	}
 	if err != nil {
 		s.route.close()

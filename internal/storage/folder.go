@@ -29,7 +29,7 @@ func CreateFolder(path string) (*Folder, error) {
 	}
 	f.temp = TempName(filepath.Dir(f.path))
 	if err := os.Mkdir(f.temp, 0o777); err != nil {
-		return nil, describe("write", path, err)
+		return nil, Describe("write", path, err)
 	}
 	if earlier != nil {
 		// A private result stays private, and a system that cannot replace it says so before any work.
@@ -61,7 +61,7 @@ func (f *Folder) Commit(metadata []byte) error {
 			err = os.Rename(f.temp, f.path)
 		}
 		if err != nil {
-			return describe("write", f.name, err)
+			return Describe("write", f.name, err)
 		}
 		syncFolder(filepath.Dir(f.path))
 		return nil

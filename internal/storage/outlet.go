@@ -37,12 +37,17 @@ func WriteOutlet(ctx context.Context, path string, write func(io.Writer) error) 
 	done := make(chan error, 1)
 	go func() {
 		if IsStdout(path) {
-			done <- write(outlet{os.Stdout, "stdout"})
+			err := write(outlet{os.Stdout, "stdout"})
+			// A reader such as head has all that it wants.
+			if errors.Is(err, syscall.EPIPE) {
+				err = nil
+			}
+			done <- err
 			return
 		}
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
-			done <- describe("write", path, err)
+			done <- Describe("write", path, err)
 			return
 		}
 		done <- errors.Join(write(outlet{file, path}), file.Close())
@@ -63,7 +68,7 @@ type outlet struct {
 func (o outlet) Write(p []byte) (int, error) {
 	n, err := o.file.Write(p)
 	if err != nil {
-		err = describe("write", o.name, err)
+		err = Describe("write", o.name, err)
 	}
 	return n, err
 }
