@@ -43,9 +43,17 @@ func (s Slice[T]) ReadFloat64(at int64, dst []float64) error { return readSlice(
 // ReadInt64 implements Array.
 func (s Slice[T]) ReadInt64(at int64, dst []int64) error { return readSlice(s, at, dst) }
 
+// CheckRange fails unless an array of the given length has n values from position at on.
+func CheckRange(length, at int64, n int) error {
+	if at < 0 || at > length-int64(n) {
+		return fmt.Errorf("%d values from position %d are outside an array of %d", n, at, length)
+	}
+	return nil
+}
+
 func readSlice[From, To Number](src []From, at int64, dst []To) error {
-	if at < 0 || at > int64(len(src)-len(dst)) {
-		return fmt.Errorf("%d values from position %d are outside an array of %d", len(dst), at, len(src))
+	if err := CheckRange(int64(len(src)), at, len(dst)); err != nil {
+		return err
 	}
 	src = src[at:][:len(dst)]
 	if same, ok := any(src).([]To); ok {
