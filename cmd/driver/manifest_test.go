@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,6 +87,19 @@ func TestManifest(t *testing.T) {
 				t.Parallel()
 				require.Contains(t, rows, filepath.Base(path))
 				checkFile(t, path, rows[filepath.Base(path)])
+			})
+		}
+	}
+	for file, row := range rows {
+		if slices.Contains([]string{"libsvm", "systemds-libsvm", "tns", "edges"}, row["format"]) {
+			t.Run(file, func(t *testing.T) {
+				t.Parallel()
+				path := filepath.Join(data, file)
+				// Under this name, two columns are a table.
+				if row["format"] == "edges" && filepath.Ext(file) == ".txt" {
+					path += "?format=edges"
+				}
+				checkFile(t, path, row)
 			})
 		}
 	}

@@ -87,7 +87,7 @@ func (y layout) open(in *storage.Input, file *text.File) (*source, error) {
 func (s *source) Info() formats.Info { return s.info }
 
 func (s *source) Splits(_ context.Context, size int64) ([]partition.Split, error) {
-	return s.body.Splits(size), nil
+	return cells.Splits(s.body, size), nil
 }
 
 func (s *source) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {

@@ -118,7 +118,7 @@ func (s *source) estimate() int64 {
 func (s *source) Info() formats.Info { return s.info }
 
 func (s *source) Splits(_ context.Context, size int64) ([]partition.Split, error) {
-	return s.file.Splits(size), nil
+	return cells.Splits(s.file, size), nil
 }
 
 func (s *source) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {

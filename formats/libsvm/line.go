@@ -68,16 +68,15 @@ func (p *prefix) parse(line []byte, leading leadingPair) (at int, err *syntaxErr
 func (p *prefix) parseLabels(line []byte, leading leadingPair) (at int, err *syntaxError) {
 	for start := skipBlanks(line, 0); ; start = skipBlanks(line, at+1) {
 		field, next := cutField(line, start, true)
-		number := field
-		if colon := bytes.IndexByte(field, ':'); colon >= 0 {
+		number, weight, paired := bytes.Cut(field, []byte(":"))
+		if paired {
 			if p.commas = len(p.labels) > 0; p.commas || field[0] == 'q' || leading == firstFeature || leading == byIndent && start > 0 {
 				return at, nil
 			}
 			var ok bool
-			if p.weight, ok = text.ParseFloat(field[colon+1:]); !ok {
+			if p.weight, ok = text.ParseFloat(weight); !ok {
 				return 0, &syntaxError{"label:weight", field}
 			}
-			number = field[:colon]
 		}
 		v, ok := text.ParseFloat(number)
 		if !ok {

@@ -70,7 +70,7 @@ func (r *reader) explain(err *syntaxError) error { return r.lines.Expected(err.e
 
 // parsePrefix reads the start of a row.
 func (r *reader) parsePrefix() error {
-	at, err := r.prefix.parse(r.line, r.leading)
+	at, err := r.parse(r.line, r.leading)
 	if err != nil {
 		return r.explain(err)
 	}

@@ -20,14 +20,14 @@ type finding struct {
 // Splits counts the rows in each split, since their place follows from that, and
 // looks for the index 0 unless the base is declared.
 func (s *source) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	splits := s.body.Splits(size)
+	splits := cells.Splits(s.body, size)
 	_, err := s.survey(ctx, splits, len(splits) > 1)
 	return splits, err
 }
 
 // CountedSplits implements formats.Counter.
 func (s *source) CountedSplits(ctx context.Context, size int64) ([]partition.Split, int64, error) {
-	splits := s.body.Splits(size)
+	splits := cells.Splits(s.body, size)
 	rows, err := s.survey(ctx, splits, true)
 	return splits, rows, err
 }
@@ -99,7 +99,7 @@ func (r *reader) hasIndexZero(starts bool) bool {
 	}
 	var err *syntaxError
 	if starts {
-		r.at, err = r.prefix.parse(r.line, r.leading)
+		r.at, err = r.parse(r.line, r.leading)
 	}
 	for err == nil {
 		var f feature

@@ -33,7 +33,7 @@ func openCoordinate(s source, vouched bool) *coordinate {
 }
 
 func (c *coordinate) Splits(_ context.Context, size int64) ([]partition.Split, error) {
-	return c.body.Splits(size), nil
+	return cells.Splits(c.body, size), nil
 }
 
 func (c *coordinate) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {

@@ -218,12 +218,13 @@ func TestReadsWhatNumPyWrites(t *testing.T) {
 }
 
 func FuzzOpen(f *testing.F) {
-	f.Add(ndtest.Array("<f8", "(1, 2)", 1.0, 2.0))
-	f.Add(ndtest.File("{'descr': '>i2', 'fortran_order': True, 'shape': (1L, 2, 2)}", make([]byte, 8)))
+	f.Add(ndtest.Array("<f8", "(1, 2)", 1.0, 2.0), uint8(0))
+	f.Add(ndtest.File("{'descr': '|u1', 'fortran_order': False, 'shape': (17, 17, 2)}", make([]byte, 578)), uint8(1))
+	f.Add(ndtest.File("{'descr': '>i2', 'fortran_order': True, 'shape': (1L, 2, 2)}", make([]byte, 8)), uint8(2))
 	path := filepath.Join(f.TempDir(), "a.npy")
-	f.Fuzz(func(t *testing.T, file []byte) {
+	f.Fuzz(func(t *testing.T, file []byte, mode uint8) {
 		require.NoError(t, os.WriteFile(path, file, 0o600))
-		source, err := format.Open(t, path, nil)
+		source, err := format.Open(t, path, formats.Options{"mode": fmt.Sprint(mode%4 + 1)})
 		if err != nil {
 			require.ErrorContains(t, err, "a.npy")
 			return

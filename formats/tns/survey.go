@@ -7,13 +7,14 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/internal/ndarray"
 	"github.com/mapmm/mapmm/internal/text"
+	"github.com/mapmm/mapmm/internal/text/cells"
 	"github.com/mapmm/mapmm/partition"
 )
 
 // Splits passes over the indices, unless their base and all sizes are declared:
 // an entry's column follows from those.
 func (s *source) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	splits := s.body.Splits(size)
+	splits := cells.Splits(s.body, size)
 	if s.base != formats.Unknown && !slices.Contains(s.sizes, formats.Unknown) {
 		return splits, nil
 	}

@@ -92,7 +92,12 @@ lines:
 			line = c.nextLine()
 			continue
 		default:
-			if next := c.skip(1).skipBlanks(); !isLineEnd(next.byte()) {
+			// Counts and ratings need no rounding.
+			next := c.skip(1).skipBlanks()
+			word := next.word()
+			if count := countDigits(word); count > 0 && next.skip(count).byte() == '\n' {
+				cell.Val, c, ok = float64(int64(firstDigits(word, count))), next.skip(count), true
+			} else if !isLineEnd(next.byte()) {
 				cell.Val, c, ok = next.decimal()
 			}
 		}
@@ -111,42 +116,6 @@ lines:
 	}
 	l.advance(line.since(start))
 	return n
-}
-
-// LargestIndices passes lines that start with as many indices as largest has,
-// none of them 0 unless zeros, and raises largest to them. It reports whether
-// there was such a line. It does not look at what follows the indices.
-func (l *Lines) LargestIndices(largest []int64, separator Separator, zeros bool) bool {
-	start, size := cursorAt(l.ready), len(l.ready)
-	line, least := start, uint64(1)
-	if zeros {
-		least = 0
-	}
-lines:
-	for line.since(start) < size {
-		c := line
-		for i := range largest {
-			c = c.skipBlanks()
-			word := c.word()
-			count := countDigits(word)
-			index := firstDigits(word, count)
-			if c = c.skip(count); count-1 >= 7 {
-				if index, c = c.rareIndex(index, count); index == 0 {
-					break lines
-				}
-			}
-			if index < least || !separator.has(c.byte()) {
-				break lines
-			}
-			if int64(index) > largest[i] {
-				largest[i] = int64(index)
-			}
-			c = c.skip(1)
-		}
-		line = c.nextLine()
-	}
-	l.advance(line.since(start))
-	return line != start
 }
 
 func (s *Separator) has(b byte) bool { return b == s[0] || b == s[1] }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"runtime"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/text"
+	"github.com/mapmm/mapmm/partition"
 )
 
 // ScanTuples yields the cells on the lines that start in span, in file order.
@@ -106,4 +108,10 @@ func Base(opts formats.Options) (int64, error) {
 		return 0, err
 	}
 	return opts.Count("base")
+}
+
+// Splits is file.Splits, but for a small file, which it still shares among the cores.
+func Splits(file *text.File, size int64) []partition.Split {
+	const leastShare = 96 << 10
+	return file.Splits(min(size, max(leastShare, file.Span().Count(int64(2*runtime.GOMAXPROCS(0))))))
 }
