@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/csv"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/storage"
@@ -160,8 +161,8 @@ func detect(file *text.File, meta *mtd.Metadata, opts formats.Options) (*format,
 	if f := find(func(f format) bool { return f.evident != nil && f.evident(head) }); f != nil {
 		return f, nil
 	}
-	if f := find(func(f format) bool { return f.resembles != nil && f.resembles(head) }); f != nil {
-		return nil, unread(path, fmt.Sprintf("its first lines look like %[1]s but could be a table, so add format=%[1]s if they are", f.name))
+	if hasTextExtension(path) || csv.Recognize(head) {
+		return guessedTable(head), nil
 	}
 	return nil, unread(path, "neither its name nor its first bytes show its format")
 }

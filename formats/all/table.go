@@ -10,6 +10,7 @@ import (
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/arrow"
+	"github.com/mapmm/mapmm/formats/csv"
 	"github.com/mapmm/mapmm/formats/edges"
 	"github.com/mapmm/mapmm/formats/ijv"
 	"github.com/mapmm/mapmm/formats/libsvm"
@@ -58,11 +59,11 @@ var table = []format{
 	{name: edges.Name, extensions: []string{".edges", ".konect"}, signed: edges.IsKONECT, resembles: edges.Recognize, isText: true, open: edges.Open},
 	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, open: libsvm.Open},
 	{name: systemds.Name, inMetadata: mtd.Binary, signed: magic(systemds.Magic), open: systemds.Open, createWith: systemds.Create, outputOptions: []string{"block", "empty"}},
+	{name: csv.Name, extensions: []string{".csv", ".tsv"}, inMetadata: csv.Name, isText: true, open: csv.Open, createWith: csv.Create, outputOptions: csv.OutputOptions},
 	// The first byte of a page's header sets Parquet apart from a table whose first column is PAR1.
 	{name: parquet.Name, extensions: []string{".parquet", ".pq"}, signed: magic("PAR1\x15"), open: parquet.Open, createWith: parquet.Create, outputOptions: []string{"layout"}},
 	{name: arrow.Name, extensions: []string{".arrow", ".feather", ".arrows", ".ipc"}, signed: arrow.Recognize, open: arrow.Open},
 
-	{name: "csv", extensions: []string{".csv", ".tsv"}, inMetadata: "csv"},
 	{name: "hdf5", extensions: []string{".h5", ".hdf5", ".h5ad"}, inMetadata: "hdf5", signed: magic("\x89HDF")},
 	{name: "xz", extensions: []string{".xz"}, signed: magic("\xfd7zXZ")},
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/csv"
 	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/internal/storage"
 )
@@ -19,6 +20,9 @@ func Target(descriptor string) (formats.Target, error) {
 		return nil, err
 	}
 	f, why := byExtension(filepath.Clean(path)), "its extension names no format that is written, and there is no format="
+	if hasTextExtension(path) {
+		f = byName(csv.Name)
+	}
 	if name, given := opts["format"]; given {
 		f, why = byName(name), fmt.Sprintf("format=%s is not supported", name)
 	} else if f == nil && storage.IsOutlet(path) {
@@ -28,6 +32,8 @@ func Target(descriptor string) (formats.Target, error) {
 	switch {
 	case strings.Contains(path, "://"):
 		why = "it is a URL, and not a local file"
+	case opts["id"] != "":
+		return nil, fmt.Errorf("%s: id= belongs on the operand that has the ids, as in 'A.csv?id=%s'", path, opts["id"])
 	case f != nil && f.isWritten():
 		if err := opts.Allow(f.name+" output", f.outputOptions...); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)

@@ -110,6 +110,9 @@ func (f *File) From(offset int64) *File {
 	return &rest
 }
 
+// Start returns the offset of the first line.
+func (f *File) Start() int64 { return f.start }
+
 // Span returns the bytes of the file that the text lies in.
 func (f *File) Span() blocks.Range {
 	if f.streamed {

@@ -4,6 +4,7 @@
 package columns
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -40,6 +41,12 @@ func Parse(opts formats.Options) (Options, error) {
 		}
 	}
 	return o, nil
+}
+
+// KeepingIDs returns the options with columns=numeric as the default.
+func (o Options) KeepingIDs() Options {
+	o.columns = cmp.Or(o.columns, "numeric")
+	return o
 }
 
 // MissingNotes returns what the summary says of so many missing cells.

@@ -84,6 +84,9 @@ func (o Options) Select(all []Column) (s Selection, err error) {
 	return s, nil
 }
 
+// Carries reports whether id= chose the Label.
+func (s Selection) Carries() bool { return s.carry }
+
 // Notes returns what the summary says of the selection.
 func (s Selection) Notes() (notes []string) {
 	if len(s.skipped) > 0 {
