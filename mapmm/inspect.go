@@ -132,6 +132,7 @@ type moments struct {
 }
 
 func measure(cells blocks.Dense[float64], scale float64) (m moments) {
+	var lost float64
 	for i := range cells.Rows {
 		for _, v := range cells.Row(i) {
 			if v != 0 {
@@ -140,8 +141,12 @@ func measure(cells blocks.Dense[float64], scale float64) (m moments) {
 			var err float64
 			m.sum, err = kernel.TwoSum(m.sum, v)
 			m.correction += err
-			m.squares += float64((v * scale) * (v * scale))
+			m.squares, err = kernel.TwoSum(m.squares, float64((v*scale)*(v*scale)))
+			lost += err
 		}
+	}
+	if !math.IsNaN(lost) {
+		m.squares += lost
 	}
 	return m
 }

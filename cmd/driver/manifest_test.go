@@ -78,7 +78,7 @@ func TestManifest(t *testing.T) {
 			})
 		}
 	}
-	for _, pattern := range []string{"*.mtx", "*.mtx.gz", "*.npy", "*.npz", "*.ijv"} {
+	for _, pattern := range []string{"*.mtx", "*.mtx.gz", "*.npy", "*.npz", "*.ijv", "*.csv"} {
 		paths, err := filepath.Glob(filepath.Join(data, pattern))
 		require.NoError(t, err)
 		require.NotEmpty(t, paths, pattern)
@@ -107,6 +107,7 @@ func TestManifest(t *testing.T) {
 
 func checkFile(t *testing.T, path string, row manifestRow) {
 	dir := t.TempDir()
+	path = settled(t, path)
 	if refusal, refused := strings.CutPrefix(row["note"], "refuse: "); refused {
 		cause, _, _ := strings.Cut(refusal, ";")
 		message := regexp.QuoteMeta(path) + ".* " + cause + " .*"

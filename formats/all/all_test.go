@@ -79,10 +79,9 @@ func TestDetection(t *testing.T) {
 func TestRefusedInputs(t *testing.T) {
 	const known = "; the formats that are read are npy, npz, mtx, "
 	files{
-		"x.csv": "1,2\n", "hdf5.npy": "\x89HDF....", "x.txt": bare, "words": "a b\n", "x.ijv": bare,
-		"text.npz":  bare,
-		"table.ijv": bare, "table.ijv.mtd": `{"format": "csv"}`,
-		"odd": bare, "odd.mtd": `{"format": "proto"}`,
+		"hdf5.npy": "\x89HDF....", "words": "a b\n", "x.ijv": bare,
+		"text.npz": bare,
+		"odd":      bare, "odd.mtd": `{"format": "proto"}`,
 		"pending.mtx": market, "pending.mtx.mtd": storage.PendingMetadata,
 		"stale.mtx": market, "stale.mtx.mtd": metadata,
 		"other.mtx": market, "other.mtx.mtd": `{"rows": 5, "cols": 3, "format": "mm"}`,
@@ -90,11 +89,8 @@ func TestRefusedInputs(t *testing.T) {
 	for descriptor, want := range map[string]string{
 		"":                       "a file name is empty",
 		"absent.mtx?rows=1":      "cannot read absent.mtx: ",
-		"x.csv":                  "cannot read x.csv: it is in csv format" + known,
 		"hdf5.npy":               "it is in hdf5 format" + known,
-		"table.ijv":              "it is in csv format" + known,
 		"odd":                    `odd.mtd gives its format as "proto"` + known,
-		"x.txt":                  "could be a table, so add format=ijv",
 		"words":                  "neither its name nor its first bytes show its format" + known,
 		"x.ijv?format=matlab":    "format=matlab is not supported" + known,
 		"s3://bucket/x.npy":      "it is a URL",
@@ -121,8 +117,8 @@ func TestTargets(t *testing.T) {
 	const known = "; the formats that are written are npy, npz, mtx, ijv"
 	for descriptor, want := range map[string]string{
 		"x":                 "cannot write x: its extension names no format that is written, and there is no format=" + known,
-		"x.csv":             known,
-		"x.npy?format=csv":  "format=csv is not supported" + known,
+		"x.libsvm":          known,
+		"x.npy?format=tns":  "format=tns is not supported" + known,
 		"x.mtx.bz2":         "bzip2 is only read; use .gz or .zst",
 		"s3://bucket/x.npy": "it is a URL",
 		"x.ijv?rows=3":      `ijv output has no option "rows"`,

@@ -100,7 +100,7 @@ func (s survey) likeliestHeader(set settings) int {
 		}
 		// Only a plain header shows that rows with numbers above it were no data.
 		if pastNumbers && s.words(w) > 0 && 2*s.words(w) <= s.numeric {
-			break
+			continue
 		}
 		pastNumbers = pastNumbers || w.numbers > 0 && w.cells == s.width
 		score := 2 * s.words(w)

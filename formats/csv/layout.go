@@ -31,6 +31,8 @@ type layout struct {
 	order []int
 
 	startsWithText bool
+	// numbersAsNames says that the header looks like a row, but for its label.
+	numbersAsNames bool
 	// headerAt and bodyAt are offsets in the text.
 	headerAt, bodyAt int64
 	// small says that the sample was the whole file.
@@ -72,6 +74,7 @@ func findLayout(ctx context.Context, file *text.File, set settings) (*layout, er
 	if err := y.chooseColumns(ctx, file, votes); err != nil {
 		return nil, err
 	}
+	y.numbersAsNames = y.headers > 0 && y.run(0) == 0 && !y.shifted && !y.hasWords(rows[y.titles])
 	if err := y.chooseNotation(body, votes); err != nil {
 		return nil, err
 	}

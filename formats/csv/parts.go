@@ -10,6 +10,9 @@ import (
 	"github.com/mapmm/mapmm/internal/text"
 )
 
+// maxTitles is how many rows of a later part are searched for its header.
+const maxTitles = 50
+
 // OpenPart implements formats.Leader. Spark repeats the header in each part, and
 // SystemDS has it only in the first.
 func (s *source) OpenPart(in *storage.Input) (formats.Source, error) {
@@ -29,57 +32,54 @@ func (s *source) OpenPart(in *storage.Input) (formats.Source, error) {
 
 // findPartBody returns where the rows of another part start.
 func (s *source) findPartBody(ctx context.Context, part *text.File) (int64, error) {
-	first, err := takeSample(ctx, part, s.dialect, s.missingWords, 1)
-	if err != nil && s.skipLines <= 0 {
-		return 0, err
-	}
-	// A part that starts with a row has no titles, whatever the first one has.
+	// skip= is for a part that starts like the first one, or with what is no row.
+	first, _ := takeSample(ctx, part, s.dialect, s.missingWords, 1)
 	line, _ := text.CutLine(part.Head())
-	if own, _ := text.CutLine(s.file.Head()); bytes.Equal(line, own) || len(first.rows) == 0 || !s.fits(first.rows[0]) {
+	own, _ := text.CutLine(s.file.Head())
+	if bytes.Equal(line, own) || len(first.rows) == 0 || s.hasWords(first.rows[0]) || first.rows[0].cells < s.width {
+		var err error
 		if part, _, err = skipPreamble(ctx, part, s.skipLines); err != nil {
 			return 0, err
 		}
+		first.rows = nil
 	}
-	if first, err = takeSample(ctx, part, s.dialect, s.missingWords, s.titles+s.headers+1); err != nil {
-		return 0, err
+	if len(first.rows) == 0 || first.rows[0].numbers == 0 || s.headers > 1 {
+		// The scan meets any fault again.
+		first, _ = takeSample(ctx, part, s.dialect, s.missingWords, maxTitles+s.headers)
 	}
+
+	bodyAt := part.Start()
 	for i, w := range first.rows {
-		same, difference, err := s.compareHeader(ctx, part, w)
-		switch {
+		agreed, err := s.agreeingNames(ctx, part, w)
+		switch isTitle := w.numbers == 0 && w.texts > 0 && (w.cells < s.width || w.filled == 1 && s.hasWords(w) && s.width > 1); {
 		case err != nil:
 			return 0, err
-		case same:
+		case agreed == len(s.columns) && w.filled <= s.width:
 			return first.rows[min(i+s.headers, len(first.rows))-1].end, nil
-		case w.hash && !s.startsWithText:
-		case s.fits(w) && difference <= 0 && i == 0:
-			return part.Start(), nil
-		case s.fits(w) && difference <= 0:
-			return w.start, nil
-		case i >= s.titles && s.headers > 0 && (w.numbers == 0 || difference > 0):
+		case w.filled == 0, w.hash && !s.startsWithText:
+		case isTitle && s.meta == nil:
+			bodyAt = w.end
+		case s.headers > 0 && (s.hasWords(w) && w.numbers == 0 || s.numbersAsNames && agreed > 0):
 			return 0, faultAt(w.start, "this header differs from that of %s, at %s: the parts of a table must have the same columns in the same order",
-				s.Name(), s.columnName(difference))
-		case i >= s.titles:
-			// The scan words what is wrong with it.
-			return part.Start(), nil
+				s.Name(), s.columnName(agreed))
+		default:
+			// The scan words whatever is wrong with it.
+			return bodyAt, nil
 		}
 	}
-	return part.Start(), nil
+	return bodyAt, nil
 }
 
-// fits reports whether w could be a row of the table.
-func (y *layout) fits(w row) bool {
-	if w.cells < y.width && w.numbers == 0 && w.texts > 0 || w.filled == 1 && w.texts == 1 && y.titles > 0 {
-		return false
-	}
-	return !slices.ContainsFunc(y.selection.Values, func(i int) bool { return i < len(w.kinds) && w.kinds[i].isText() })
+// hasWords reports whether w has text where the matrix has numbers.
+func (y *layout) hasWords(w row) bool {
+	return slices.ContainsFunc(y.selection.Values, func(i int) bool { return i < len(w.kinds) && w.kinds[i].isText() })
 }
 
-// compareHeader reports whether w repeats the header. If not, it returns the first column that differs.
-func (s *source) compareHeader(ctx context.Context, part *text.File, w row) (same bool, difference int, err error) {
+// agreeingNames returns for how many columns w repeats the header.
+func (s *source) agreeingNames(ctx context.Context, part *text.File, w row) (agreed int, err error) {
 	if s.headers == 0 {
-		return false, 0, nil
+		return 0, nil
 	}
-	agreed := 0
 	err = s.readNames(ctx, part, w.start, func(column int, name []byte) bool {
 		if column >= len(s.columns) || string(name) != s.columns[column].Name {
 			return false
@@ -87,9 +87,5 @@ func (s *source) compareHeader(ctx context.Context, part *text.File, w row) (sam
 		agreed = column + 1
 		return true
 	})
-	if agreed == 1 && s.columns[0].Name == "" {
-		// A missing first cell is no sign of a header.
-		agreed = 0
-	}
-	return agreed == len(s.columns) && w.filled <= s.width, agreed * min(1, w.texts), err
+	return agreed, err
 }

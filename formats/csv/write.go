@@ -21,7 +21,7 @@ const flushBytes = 256 << 10
 
 // style is how a table is written.
 type style struct {
-	sep  byte
+	sep byte
 	// header is 1 or 0 if the user said whether to write one, and else formats.Unknown.
 	header int64
 	// verbatim says not to keep spreadsheets from taking names for formulas.
