@@ -51,7 +51,7 @@ func newStyle(path string, opts formats.Options) (style, error) {
 }
 
 // Create returns a formats.DenseSink.
-func Create(path string, h formats.Header, opts formats.Options) (formats.Sink, error) {
+func Create(path string, h formats.Header, opts formats.Options, _ formats.Scratch) (formats.Sink, error) {
 	t, err := newStyle(path, opts)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 func write[T blocks.Float](t *testing.T, name, query string, h formats.Header, values []T) (path string, err error) {
 	t.Helper()
 	path, h.Type = filepath.Join(t.TempDir(), name), blocks.TypeOf[T]()
-	sink, err := Create(path, h, options(query))
+	sink, err := Create(path, h, options(query), nil)
 	require.NoError(t, err)
 	defer sink.Abort()
 	rng := rand.New(rand.NewPCG(1, 1))
