@@ -136,3 +136,12 @@ func TestSystemDSSamplesEqualTheirReferences(t *testing.T) {
 		}
 	}
 }
+
+// FuzzRead holds the one-pass parser to the one that takes lines apart, under any metadata.
+func FuzzRead(f *testing.F) {
+	f.Add("1 2 3.5\n0 0 0\r\n2 1 nan", `{"rows": 2, "cols": 2, "nnz": 3}`)
+	f.Add("1 2 1 true\n", `{"data_type": "tensor", "value_type": "boolean", "rows": 2}`)
+	f.Fuzz(func(t *testing.T, content, metadata string) {
+		texttest.Case{Content: content, Metadata: metadata}.RequireSignsChangeNothing(t, Open, "x.ijv")
+	})
+}
