@@ -27,7 +27,8 @@ func newRoot() *cobra.Command {
 		Long: `Multiply matrices of any size, file to file, inside a memory cap and with the
 same bits on every run.
 
-An operand is a .npy, .npz, .mtx, .ijv, .parquet or .arrow file, with any options as a query:
+An operand is a .npy, .npz, .mtx, .ijv, .csv, .libsvm, .tns, .edges, .parquet or
+.arrow file, with any options as a query:
 'x.ijv?rows=10&cols=5'. An output's extension picks its format.
 
 Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.

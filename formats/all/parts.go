@@ -184,7 +184,10 @@ func (d *folder) opener(f *format, indexed bool) func(*storage.Input) (formats.S
 	}
 	if d.meta != nil {
 		meta := *d.meta
-		if meta.NonZeros = formats.Unknown; !indexed {
+		// Only libsvm, of the stacked formats, looks at the count: for whether it has labels.
+		if indexed {
+			meta.NonZeros = formats.Unknown
+		} else {
 			meta.Rows = formats.Unknown
 		}
 		for _, in := range d.Inputs {

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"sort"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -16,12 +13,8 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-const (
-	// maxArrayLine holds where the caller's limit is not known, in Open and Splits.
-	maxArrayLine = text.MaxHeader
-	// maxCounters is enough goroutines to count lines as fast as they can be read.
-	maxCounters = 8
-)
+// maxArrayLine holds where the caller's limit is not known, in Open and Splits.
+const maxArrayLine = text.MaxHeader
 
 type run [16 << 10]float64
 
@@ -84,16 +77,8 @@ func (a *array) Splits(ctx context.Context, size int64) ([]partition.Split, erro
 	if len(splits) <= 1 {
 		return splits, nil
 	}
-	counts := make([]int64, len(splits))
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), maxCounters))
-	for i, split := range splits {
-		group.Go(func() (err error) {
-			counts[i], err = a.count(groupCtx, split.Span)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	counts, err := text.Survey(ctx, splits, func(ctx context.Context, split partition.Split) (int64, error) { return a.count(ctx, split.Span) })
+	if err != nil {
 		return nil, err
 	}
 	var total int64
