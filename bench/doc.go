@@ -12,12 +12,14 @@
 //
 // # Sections
 //
-//	file/NAME         the driver against NumPy and SciPy, from file to file
-//	odd/NAME          the same at a tenth of the size, on odd shapes drawn from the seed
-//	memory/float64/N  the library against np.matmul and gonum, on N × N squares
-//	memory/float32/N  the same in float32, for which gonum has no Mul
-//	memory/thin/NAME  the same on the thin dense workloads
-//	tiny/10           a 10 × 10 job through the command line
+//	file/NAME          the driver against NumPy and SciPy, from file to file
+//	odd/NAME           the same at a tenth of the size, on odd shapes drawn from the seed
+//	read/FORMAT/SIZE   each reader, in a product with a vector, on a large file and a tenth of it
+//	write/FORMAT/SIZE  each writer, in a copy of a .npy or .npz file
+//	memory/float64/N   the library against np.matmul and gonum, on N × N squares
+//	memory/float32/N   the same in float32, for which gonum has no Mul
+//	memory/thin/NAME   the same on the thin dense workloads
+//	tiny/10            a 10 × 10 job through the command line
 //
 // # Method
 //
@@ -35,6 +37,11 @@
 // written or mapped output, BLAS's threads or a thread pool; for sparse files,
 // coo or csr, in SciPy or sparse_dot_mkl. The JSON lists all that it tried.
 //
+// For tables and the other formats, the peer is the fastest of polars, pyarrow,
+// SciPy, NumPy and scikit-learn; python/formats.py lists the ways that it tries.
+// Inputs are written with each library's defaults. Like ours, the peers' Parquet
+// output is not compressed. SystemDS binary has no such peer.
+//
 // In memory, each side writes to a result that it allocated beforehand. Go's
 // matrices come from make, and NumPy's from its own allocator, which asks for huge
 // pages. A round is the mean of a batch of calls that lasts at least 30 ms.
@@ -45,6 +52,8 @@
 // mapmm's. A float64 result is multiplied by random vectors, and a float32 one is
 // compared cell by cell with a product in float64. Both must lie within the
 // worst-case rounding bound of a sum in any order; python/check.py derives it.
+// A copy must equal its original exactly. Python has no reader or writer of
+// SystemDS binary, so the driver converts that from and to .npy, untimed.
 //
 // # Floors
 //

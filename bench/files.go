@@ -33,18 +33,22 @@ func (s *suite) enterDriver(in *inputs) ([]contender, error) {
 func (s *suite) enterFiles(in *inputs) ([]contender, error) {
 	contenders := []contender{s.driverContender(in)}
 	for _, p := range s.pythons {
-		contenders = append(contenders, contender{
-			name:    p.name,
-			absent:  p.absent,
-			prepare: func(r *result) error { return p.call(request{Op: "tune", Case: in}, r) },
-			round: func(context.Context) (got sample, err error) {
-				err = p.call(request{Op: "time_files", Case: in}, &got.Seconds)
-				got.OutputBytes = fileSize(in.C)
-				return got, err
-			},
-		})
+		contenders = append(contenders, pythonContender(p, in))
 	}
 	return contenders, nil
+}
+
+func pythonContender(p *python, in *inputs) contender {
+	return contender{
+		name:    p.name,
+		absent:  p.absent,
+		prepare: func(r *result) error { return p.call(request{Op: "tune", Case: in}, r) },
+		round: func(context.Context) (got sample, err error) {
+			err = p.call(request{Op: "time_files", Case: in}, &got.Seconds)
+			got.OutputBytes = fileSize(in.C)
+			return got, err
+		},
+	}
 }
 
 func (s *suite) driverContender(in *inputs) contender {
@@ -53,7 +57,7 @@ func (s *suite) driverContender(in *inputs) contender {
 			return got, err
 		}
 		// No context: killing the stopwatch would leave the driver running.
-		command := exec.Command(filepath.Join(s.tools, "stopwatch"), s.driver, "multiply", in.A, in.B, "-o", in.C)
+		command := exec.Command(filepath.Join(s.tools, "stopwatch"), append([]string{s.driver}, in.arguments()...)...)
 		var messages strings.Builder
 		command.Stderr = &messages
 		out, err := command.Output()
@@ -64,6 +68,6 @@ func (s *suite) driverContender(in *inputs) contender {
 			return got, err
 		}
 		got.OutputBytes = fileSize(in.C)
-		return got, s.judge.call(request{Op: "check", Case: in}, nil)
+		return got, s.checkDriver(in)
 	}}
 }

@@ -21,7 +21,7 @@ type environment struct {
 
 // environments are apart because one installation has one BLAS.
 var environments = []environment{
-	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy and threadpoolctl", []string{"libblas=*=*openblas"}},
+	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy, threadpoolctl, polars, pyarrow and scikit-learn", []string{"libblas=*=*openblas", "polars", "pyarrow", "scikit-learn"}},
 	{"MKL", "mkl-python", "NumPy on MKL, SciPy, threadpoolctl and sparse_dot_mkl", []string{"libblas=*=*mkl", "sparse_dot_mkl"}},
 }
 

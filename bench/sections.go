@@ -43,10 +43,15 @@ func chooseSections(cfg config) []section {
 	onFiles := []rival{{"best peer", pythons}}
 	inMemory := []rival{{"best BLAS", pythons}, {gonumPeer, []string{gonumPeer}}}
 
+	reads, writes := formatWorkloads(cfg.scale)
+	onFormats := []rival{{"best peer", []string{pythonPeer}}}
+
 	var chosen []section
 	for _, sec := range []section{
 		{"file", "File to file", table, (*suite).enterFiles, onFiles, true},
 		{"odd", "File to file, odd shapes at a tenth of the size", odd, (*suite).enterFiles, onFiles, false},
+		{"read", "Reading each format, times a vector", reads, (*suite).enterFormats, onFormats, false},
+		{"write", "Writing each format, from .npy or .npz", writes, (*suite).enterFormats, onFormats, false},
 		{"memory/float64", "In memory, float64 squares", squares(blocks.Float64, cfg.scale), (*suite).enterMemory, inMemory, false},
 		{"memory/float32", "In memory, float32 squares", squares(blocks.Float32, cfg.scale), (*suite).enterMemory, inMemory, false},
 		{"memory/thin", "In memory, thin shapes", thin, (*suite).enterMemory, inMemory, false},

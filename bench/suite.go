@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/mapmm/mapmm/internal/storage"
 )
 
 // suite is one run: its folders, its programs and its peers' processes.
@@ -30,6 +32,8 @@ type inputs struct {
 	B      string `json:"b"`
 	C      string `json:"c"`
 	Bounds string `json:"bounds"`
+	// IsCopy says that C is to hold A itself.
+	IsCopy bool `json:"is_copy"`
 
 	workload workload
 	flops    float64
@@ -121,6 +125,7 @@ func (s *suite) runWorkload(ctx context.Context, sec section, w workload) (row, 
 		B:        filepath.Join(s.folder, "b."+w.B.Format),
 		C:        filepath.Join(s.folder, "c."+w.resultFormat()),
 		Bounds:   filepath.Join(s.folder, "bounds"),
+		IsCopy:   w.Copy != "",
 		workload: w,
 	}
 	if err := s.judge.call(request{Op: "make", Case: in, Workload: &w, Seed: &s.seed}, &in.flops); err != nil {
@@ -134,7 +139,10 @@ func (s *suite) runWorkload(ctx context.Context, sec section, w workload) (row, 
 	for _, p := range s.running() {
 		err = errors.Join(err, p.call(request{Op: "release"}, nil))
 	}
-	return r, errors.Join(err, remove(in.A), remove(in.B), remove(in.C), remove(in.Bounds))
+	for _, path := range []string{in.A, in.A + storage.MetadataSuffix, in.B, in.C, in.C + storage.MetadataSuffix, in.Bounds} {
+		err = errors.Join(err, remove(path))
+	}
+	return r, err
 }
 
 // fileSize returns 0 for a file that is not there.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -21,6 +22,8 @@ type workload struct {
 	Type  blocks.Type `json:"type"`
 	A     operand     `json:"a"`
 	B     operand     `json:"b"`
+	// Copy, if set, is a format that A is written in. Nothing is multiplied then.
+	Copy string `json:"copy,omitempty"`
 
 	growth growth
 }
@@ -39,17 +42,18 @@ type growth struct{ rows, inner, cols float64 }
 var npy = operand{Format: "npy"}
 
 var workloads = []workload{
-	{"tall", 160_000, 500, 200, blocks.Float64, npy, npy, growth{rows: 1}},
-	{"skinny", 200_000, 500, 16, blocks.Float64, npy, npy, growth{rows: 1}},
-	{"matvec", 100_000, 1000, 1, blocks.Float64, npy, npy, growth{rows: 1}},
-	{"wide", 100, 600, 150_000, blocks.Float64, npy, npy, growth{cols: 1}},
-	{"inner", 96, 400_000, 96, blocks.Float64, npy, npy, growth{inner: 1}},
-	{"outer", 11_000, 48, 11_000, blocks.Float64, npy, npy, growth{rows: 0.5, cols: 0.5}},
-	{"square", 4000, 4000, 4000, blocks.Float64, npy, npy, growth{0.5, 0.5, 0.5}},
-	{"embed32", 250_000, 768, 128, blocks.Float32, npy, npy, growth{rows: 1}},
-	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true}, npy, growth{rows: 1, inner: 1}},
-	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false}, operand{"npz", 2e6, false}, growth{1, 1, 1}},
-	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false}, npy, growth{rows: 1, inner: 1}},
+	{"tall", 160_000, 500, 200, blocks.Float64, npy, npy, "", growth{rows: 1}},
+	{"skinny", 200_000, 500, 16, blocks.Float64, npy, npy, "", growth{rows: 1}},
+	{"matvec", 100_000, 1000, 1, blocks.Float64, npy, npy, "", growth{rows: 1}},
+	{"wide", 100, 600, 150_000, blocks.Float64, npy, npy, "", growth{cols: 1}},
+	{"inner", 96, 400_000, 96, blocks.Float64, npy, npy, "", growth{inner: 1}},
+	{"outer", 11_000, 48, 11_000, blocks.Float64, npy, npy, "", growth{rows: 0.5, cols: 0.5}},
+	{"square", 4000, 4000, 4000, blocks.Float64, npy, npy, "", growth{0.5, 0.5, 0.5}},
+	{"embed32", 250_000, 768, 128, blocks.Float32, npy, npy, "", growth{rows: 1}},
+	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true}, npy, "", growth{rows: 1, inner: 1}},
+	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false}, operand{"npz", 2e6, false}, "", growth{1, 1, 1}},
+	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false}, npy, "", growth{rows: 1, inner: 1}},
+	{"csv", 120_000, 100, 16, blocks.Float64, operand{Format: "csv"}, npy, "", growth{rows: 1}},
 }
 
 func square(n int64, t blocks.Type) workload {
@@ -96,17 +100,22 @@ func (w workload) resultFormat() string {
 	if w.A != npy && w.B != npy {
 		return "npz"
 	}
-	return "npy"
+	return cmp.Or(w.Copy, "npy")
 }
 
 func (w workload) shape() string {
 	parts := []string{fmt.Sprintf("%s × %s × %s", humanize.Comma(w.Rows), humanize.Comma(w.Inner), humanize.Comma(w.Cols))}
+	if w.Copy != "" {
+		parts[0] = humanize.Comma(w.Rows) + " × " + humanize.Comma(w.Inner)
+	}
 	if w.Type != blocks.Float64 {
 		parts = append(parts, string(w.Type))
 	}
 	for _, o := range []operand{w.A, w.B} {
-		if o != npy {
+		if o.Entries > 0 {
 			parts = append(parts, humanize.Comma(o.Entries)+" in ."+o.Format)
+		} else if o != npy {
+			parts = append(parts, "in ."+o.Format)
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -7,6 +7,8 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
+import formats
+
 # Either of mmread's result types will do, and older versions cannot be told which.
 warnings.filterwarnings("ignore", message="(?s).*spmatrix")
 
@@ -17,7 +19,7 @@ def make(workload, rng):
 
 
 def _operand(spec, shape, dtype, rng):
-    if spec["format"] == "npy":
+    if "entries" not in spec:
         return _values(shape, dtype, rng)
     rows, cols = shape
     weights = 1 + rng.pareto(1.5, rows) if spec.get("skewed") else np.ones(rows)
@@ -30,7 +32,11 @@ def _operand(spec, shape, dtype, rng):
     matrix = sp.csr_matrix((values, draws.astype(index), pointers.astype(index)), shape)
     matrix.sort_indices()
     matrix.indices += (np.arange(len(draws)) - np.repeat(pointers[:-1], lengths)).astype(index)
-    return sp.csr_matrix((matrix.data, matrix.indices, matrix.indptr), shape)
+    matrix = sp.csr_matrix((matrix.data, matrix.indices, matrix.indptr), shape)
+    if spec["format"] in ("npz", "mtx"):
+        return matrix
+    # The other formats have no shape but that of their largest indices.
+    return matrix + sp.csr_matrix(([1.0], ([rows - 1], [cols - 1])), shape, dtype)
 
 
 def _values(shape, dtype, rng):
@@ -52,6 +58,10 @@ def save(path, matrix, rng):
         np.save(path, matrix)
     elif path.endswith(".npz"):
         sp.save_npz(path, matrix, compressed=False)
+    elif path.endswith(".bin"):
+        np.save(path + ".npy", matrix)  # The suite has the driver convert it.
+    elif not path.endswith(".mtx"):
+        formats.save(path, matrix)
     else:
         cells, order = matrix.tocoo(), rng.permutation(matrix.nnz)
         shuffled = sp.coo_matrix((cells.data[order], (cells.row[order], cells.col[order])), cells.shape)

@@ -10,7 +10,9 @@ import numpy as np
 
 import blas
 import check
+import copies
 import dense
+import formats
 import inputs
 import search
 import sparse
@@ -23,7 +25,8 @@ class Peer:
         self.release()
 
     def describe(self):
-        return blas.describe()
+        about = blas.describe()
+        return about | {"versions": ", ".join([about["versions"], *formats.versions()])}
 
     def make(self, case, workload, seed):
         """Writes the inputs, and the bounds that a right result lies within."""
@@ -32,14 +35,18 @@ class Peer:
         inputs.save(case["a"], a, rng)
         inputs.save(case["b"], b, rng)
         check.Bounds.of(a, b, rng).save(case["bounds"])
-        for name in "a", "b", "bounds":
-            inputs.sync(case[name])
+        for path in filter(os.path.exists, (case[name] for name in ("a", "b", "bounds"))):
+            inputs.sync(path)
         blas.settle()
         return inputs.flops(a, b)
 
     def check(self, case):
         """Checks the output file, whoever wrote it."""
-        self._verify(case, inputs.load(case["c"]))
+        if case["is_copy"]:
+            copies.verify(case)
+            blas.settle()
+        else:
+            self._verify(case, inputs.load(case["c"]))
 
     def check_raw(self, case, dtype, shape):
         """Checks an output file of bare row-major cells."""
@@ -48,7 +55,13 @@ class Peer:
     def tune(self, case):
         """Finds the fastest way from file to file, and returns the seconds of each that it tried."""
         trials = search.Trials(case)
-        (dense if case["a"].endswith(".npy") else sparse).explore(trials)
+        if case["is_copy"] or not case["a"].endswith((".npy", ".npz", ".mtx")):
+            variants = copies.writers(case) if case["is_copy"] else formats.readers(case)
+            if not variants:
+                return {"not_run": "it has no library for the format"}
+            trials.fastest(*variants)
+        else:
+            (dense if case["a"].endswith(".npy") else sparse).explore(trials)
         self.variant = trials.winner()
         blas.settle()
         return {"variant": str(self.variant), "tried": {str(v): s for v, s in trials.seconds.items()}}
