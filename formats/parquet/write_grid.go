@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -133,19 +134,27 @@ func (g *grid[T]) writeColumns(b band, row, col int64, tile blocks.Dense[T]) err
 		stage = new([stageCells]T)
 	}
 	defer g.stages.Put(stage)
+	var first int64
+	for j := range int64(tile.Cols) {
+		offset, err := g.head(b, col+j)
+		if err != nil {
+			return err
+		}
+		first = cmp.Or(first, offset)
+	}
 	// Eight columns at a time use all of each cache line that the transpose loads.
-	height := int64(min(tile.Rows, stageCells/min(tile.Cols, 8)))
-	for box := range (blocks.Grid{Box: blocks.Whole(int64(tile.Rows), int64(tile.Cols)), TileRows: height, TileCols: max(min(8, stageCells/height), stageCells/height&^7)}).Tiles() {
-		columns := blocks.RowMajor(int(box.Cols.Len()), int(box.Rows.Len()), stage[:])
-		columns.CopyFrom(tile.Slice(box).T())
-		for j := range columns.Rows {
-			offset, err := g.head(b, col+box.Cols.From+int64(j))
-			if err == nil {
-				_, err = g.out.WriteAt(memory.Bytes(columns.Row(j)), offset+(row+box.Rows.From)*g.size)
+	const together = 8
+	for rows := range (blocks.Range{To: int64(tile.Rows)}).Steps(stageCells / int64(min(tile.Cols, together))) {
+		var columns blocks.Dense[T]
+		err := g.out.WriteRows(first+(row+rows.From)*g.size, g.chunkSize(b.group), tile.Cols, func(j int) []byte {
+			if j%together == 0 {
+				columns = blocks.RowMajor(min(together, tile.Cols-j), int(rows.Len()), stage[:])
+				columns.CopyFrom(tile.Slice(blocks.Box{Rows: rows, Cols: blocks.Range{From: int64(j), To: int64(j + columns.Rows)}}).T())
 			}
-			if err != nil {
-				return err
-			}
+			return memory.Bytes(columns.Row(j % together))
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

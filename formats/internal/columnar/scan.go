@@ -96,16 +96,25 @@ func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, 
 		c, tile := t.chunk(group, n), memory.View[float64](room)[:0]
 		element := t.columns[c.Column].Element
 		var stopped error
-		err = eachRun(t.file, c, within, m, func(at int64, run Run) error {
-			tally.Missing += int64(element.floats(tile[len(tile):][:run.Len], run, t.rules.Missing))
-			tile, at = tile[:len(tile)+run.Len], at+int64(run.Len)
-			if len(tile) > tileCells-RunCells || at == within.To {
-				if stopped = ctx.Err(); stopped == nil {
-					stopped = t.yieldTiles(t.starts[group], n, at-int64(len(tile)), tile, yield)
-				}
-				tile = tile[:0]
+		flush := func(end int64, cells []float64) error {
+			if stopped = ctx.Err(); stopped == nil {
+				stopped = t.yieldTiles(t.starts[group], n, end-int64(len(cells)), cells, yield)
 			}
 			return stopped
+		}
+		err = eachRun(t.file, c, within, m, func(at int64, run Run) error {
+			end := at + int64(run.Len)
+			// A long run of float64 with no nulls is a tile as it lies.
+			if element.is(Float, 8) && len(run.Values) == 8*run.Len && run.Len >= RunCells/4 && len(tile) == 0 {
+				return flush(end, memory.View[float64](run.Values))
+			}
+			tally.Missing += int64(element.floats(tile[len(tile):][:run.Len], run, t.rules.Missing))
+			if tile = tile[:len(tile)+run.Len]; len(tile) <= tileCells-RunCells && end < within.To {
+				return nil
+			}
+			full := tile
+			tile = tile[:0]
+			return flush(end, full)
 		})
 		switch {
 		case stopped != nil:

@@ -5,14 +5,13 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
-)
 
-// maxZstdWindow admits every level but 21 and 22.
-const maxZstdWindow = 32 << 20
+	"github.com/mapmm/mapmm/internal/compress"
+)
 
 // zstdStreams are decoders that start no goroutines, so they need no closing.
 var zstdStreams = sync.Pool{New: func() any {
-	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxZstdWindow)) // The options are valid.
+	decoder, _ := compress.NewZstdDecoder(nil) // With nothing to read, it cannot fail.
 	return decoder
 }}
 
