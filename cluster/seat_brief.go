@@ -58,6 +58,9 @@ func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) 
 			return nil, err
 		}
 		for side, r := range b.Operands {
+			if !fitsPlan(r.Layout, plan, side) {
+				return nil, errors.New("an operand is not laid out as the plan needs it")
+			}
 			operand, err := s.operand(side, r, plan.Type, shard.Means{Locate: s.locate, Scratch: s.worker.scratch, Sorting: sorting})
 			if err != nil {
 				return nil, err
@@ -73,6 +76,19 @@ func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) 
 		return sight{}, err
 	}
 	return a.output, nil
+}
+
+// fitsPlan holds a layout to what the kernels take for granted.
+func fitsPlan(l shard.Layout, plan *mapmm.Plan, side int) bool {
+	a, b := plan.Operands()
+	planned, transposed := [2]formats.Info{a, b}[side], [2]mapmm.Reference{plan.A, plan.B}[side].Transposed
+	if l.Type != plan.Type || l.Info.Sparse != planned.Sparse {
+		return false
+	}
+	if planned.Sparse {
+		return l.Turned == (transposed != plan.Swapped)
+	}
+	return l.Turned == l.Info.ColMajor && l.Turned == (planned.ColMajor != transposed)
 }
 
 // fit gives a job as many threads as the worker has memory for, and returns its slots for gathering bands.

@@ -14,12 +14,14 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/testenv"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
 // TestMain fails the run if any call, failed ones included, kept a buffer.
 func TestMain(m *testing.M) {
 	status := m.Run()
+	testenv.RemovePrograms()
 	if left := memory.Mapped(); left != 0 && status == 0 {
 		fmt.Printf("FAIL: %d bytes of buffers were never freed\n", left)
 		status = 1
@@ -117,12 +119,24 @@ func (p pair[T]) open(t testing.TB) (a, b mapmm.Operand, opener catalog) {
 }
 
 // multiply returns the product's cells by way of a dense or a sparse target.
+// In a test on a cluster, it runs there too, and holds that to the same bits.
 func (p pair[T]) multiply(t testing.TB, opts mapmm.Options, sparseTarget bool) (blocks.Dense[T], *mapmm.Plan) {
 	t.Helper()
 	a, b, opener := p.open(t)
 	if remote, ok := opts.Executor.(*remoteExecutor); ok {
 		remote.opener = opener
 	}
+	cells, plan := p.multiplyOpened(t, a, b, opts, sparseTarget)
+	if c := clusterOf(t); c != nil {
+		opts.Executor = c.client
+		there, plan := p.multiplyOpened(t, store(t, c, p.a, a), store(t, c, p.b, b), opts, sparseTarget)
+		requireSameBits(t, cells, there, p, opts, plan.Job)
+	}
+	return cells, plan
+}
+
+func (p pair[T]) multiplyOpened(t testing.TB, a, b mapmm.Operand, opts mapmm.Options, sparseTarget bool) (blocks.Dense[T], *mapmm.Plan) {
+	t.Helper()
 	// The target starts dirty, to show any cell that is not stored.
 	dense := mem.DenseResult[T]{Cells: blocks.NewDense[T](p.a.Rows, p.b.Cols)}
 	for i := range dense.Cells.Data {

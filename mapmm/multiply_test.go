@@ -53,7 +53,11 @@ func testProducts[T blocks.Float](t *testing.T) {
 	t.Parallel()
 	methods := map[mapmm.Method]int{}
 	cutInner := 0
-	for seed := range uint64(400) {
+	seeds := 400
+	if clusterOf(t) != nil {
+		seeds = 70
+	}
+	for seed := range uint64(seeds) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		p, blockSize := randomPair[T](rng)
 		first, plan := p.multiply(t, mapmm.Options{BlockSize: int64(blockSize)}, false)
@@ -72,7 +76,7 @@ func testProducts[T blocks.Float](t *testing.T) {
 		}
 	}
 	assert.Len(t, methods, 4)
-	assert.Greater(t, cutInner, 50, "too few jobs went through the sum by key")
+	assert.Greater(t, cutInner, seeds/8, "too few jobs went through the sum by key")
 }
 
 // The shapes are large enough that threads, bands, strips and shared pieces come into play.
@@ -232,7 +236,11 @@ func TestSparseTimeFollowsTheEntries(t *testing.T) {
 		}},
 	} {
 		var product mem.SparseResult[float64]
-		_, err := mapmm.Multiply(t.Context(), c.a, c.b, &product, mapmm.Options{})
+		var opts mapmm.Options
+		if c := clusterOf(t); c != nil {
+			opts.Executor = c.client
+		}
+		_, err := mapmm.Multiply(t.Context(), c.a, c.b, &product, opts)
 		require.NoError(t, err)
 		var got []blocks.Cell[float64]
 		for cell := range product.Entries.Cells() {

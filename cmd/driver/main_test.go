@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -33,7 +32,7 @@ type process struct {
 func newProcess(t *testing.T, dir, program string, args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(t.Context(), program, args...), t: t}
 	p.Dir, p.Stdout, p.Stderr = dir, &p.stdout, &p.stderr
-	p.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MAPMM_") })
+	p.Env = testenv.Environment()
 	return p
 }
 

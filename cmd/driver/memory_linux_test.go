@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,22 +83,6 @@ func TestDenseJobsStayUnderTheCap(t *testing.T) {
 			checkSomeRows(t, dir, c.m, c.k, c.n)
 		})
 	}
-}
-
-// writeCells writes a MatrixMarket file of the entries that next gives, 0-based.
-func writeCells(t *testing.T, path string, rows, cols int64, entries int, next func(e int) (i, j int64, v float64)) {
-	file, err := os.Create(path)
-	require.NoError(t, err)
-	out := bufio.NewWriterSize(file, mib)
-	_, _ = fmt.Fprintf(out, "%%%%MatrixMarket matrix coordinate real general\n%d %d %d\n", rows, cols, entries)
-	for e := range entries {
-		i, j, v := next(e)
-		line := append(strconv.AppendInt(out.AvailableBuffer(), i+1, 10), ' ')
-		line = append(strconv.AppendInt(line, j+1, 10), ' ')
-		_, _ = out.Write(append(strconv.AppendFloat(line, v, 'g', -1, 64), '\n'))
-	}
-	require.NoError(t, out.Flush())
-	require.NoError(t, file.Close())
 }
 
 func TestShuffledCellsOfFiveTimesTheCap(t *testing.T) {

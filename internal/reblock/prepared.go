@@ -22,6 +22,11 @@ type PreparedSparse[T blocks.Float] interface {
 	Prepared() *Sparse[T]
 }
 
+// borrowed is the reader of a prepared matrix, which stays its source's to close.
+type borrowed[T blocks.Float] struct{ SparseReader[T] }
+
+func (borrowed[T]) Close() error { return nil }
+
 // ReadBox is Dense.Read for a row-major matrix and a box that is not empty.
 type ReadBox[T blocks.Float] func(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T], error)
 

@@ -65,6 +65,8 @@ type file struct {
 	// lie in it at their own offsets.
 	extents map[int64]*extent
 	disk    *storage.Temp
+	// closed turns a use that comes too late into an error, where it would read zeros.
+	closed atomic.Bool
 }
 
 func (f *file) lookup(index int64) (*extent, *storage.Temp) {
@@ -95,7 +97,10 @@ func (f *file) place(index int64) (*extent, *storage.Temp, error) {
 }
 
 // eachExtent calls visit on the share of p that falls in each extent.
-func eachExtent(p []byte, off int64, visit func(p []byte, off int64) error) (int, error) {
+func (f *file) eachExtent(p []byte, off int64, visit func(p []byte, off int64) error) (int, error) {
+	if f.closed.Load() {
+		return 0, os.ErrClosed
+	}
 	for done := 0; done < len(p); {
 		n := min(len(p)-done, int(extentSize-off%extentSize))
 		if err := visit(p[done:done+n], off); err != nil {
@@ -107,7 +112,7 @@ func eachExtent(p []byte, off int64, visit func(p []byte, off int64) error) (int
 }
 
 func (f *file) WriteAt(p []byte, off int64) (int, error) {
-	return eachExtent(p, off, func(p []byte, off int64) error {
+	return f.eachExtent(p, off, func(p []byte, off int64) error {
 		e, disk, err := f.place(off / extentSize)
 		switch {
 		case e != nil:
@@ -121,7 +126,7 @@ func (f *file) WriteAt(p []byte, off int64) (int, error) {
 }
 
 func (f *file) ReadAt(p []byte, off int64) (int, error) {
-	return eachExtent(p, off, func(p []byte, off int64) (err error) {
+	return f.eachExtent(p, off, func(p []byte, off int64) (err error) {
 		n := 0
 		if e, disk := f.lookup(off / extentSize); e != nil {
 			n = copy(p, e.data[off%extentSize:])
@@ -146,6 +151,7 @@ func (f *file) explain(err error) error {
 }
 
 func (f *file) Close() error {
+	f.closed.Store(true)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, e := range f.extents {
