@@ -188,7 +188,8 @@ func TestBadFlags(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--rounds=0":    "--rounds must be at least 1",
 		"--scale=NaN":   "--scale must be above 0",
-		"--peers=dask":  `"dask" is not one of gonum, openblas, mkl`,
+		"--peers=ray":   `"ray" is not one of gonum, openblas, mkl, dask, spark`,
+		"--chart=c.gif": "must end in .svg or .png",
 		"--run=(":       "--run: error parsing regexp",
 		"--run=nothing": "no workload matches",
 		"tall":          "choose workloads with --run",

@@ -5,8 +5,10 @@
 //	go run ./bench --quick                           # a tenth of the size, two rounds
 //	go run ./bench --run file/tall --peers openblas  # one workload against one peer
 //	go run ./bench --run ^file/ --data /var/tmp      # on a real disk
+//	go run ./bench --json r.json --chart r.svg       # keep the report, and draw it
+//	go run ./bench --from r.json --chart r.svg       # draw a kept report
 //
-// It builds the driver, and installs the Python peers from conda-forge with
+// It builds our programs, and installs the Python peers from conda-forge with
 // micromamba into the user's cache folder. A peer that cannot be had shows as
 // "not run". The exit status is 1 if any run failed or gave a wrong result.
 //
@@ -20,6 +22,12 @@
 //	memory/float32/N   the same in float32, for which gonum has no Mul
 //	memory/thin/NAME   the same on the thin dense workloads
 //	tiny/10            a 10 × 10 job through the command line
+//	cluster/NAME       two worker daemons against a local run, Dask and Spark, on the dense workloads
+//	self/threads/NAME  the driver on two threads against one
+//	self/growth/NAME   the driver at a tenth of the size against ten times that
+//	self/cap/NAME      the driver with a cap of a tenth of the input against the default cap
+//	self/disk/tall     the same out of core: on --disk, with the inputs dropped from the cache
+//	large/NAME         as odd/NAME at ten times the size, where the memory allows; by far the slowest
 //
 // # Method
 //
@@ -46,6 +54,21 @@
 // matrices come from make, and NumPy's from its own allocator, which asks for huge
 // pages. A round is the mean of a batch of calls that lasts at least 30 ms.
 //
+// Ten times the size is ten times the bytes, but for the square ten times the
+// flops. No cap is under the driver's least, 128 MiB, so self/cap grows a
+// workload to ten times that, unless this would more than treble it.
+//
+// # Clusters
+//
+// Each side has two one-thread worker processes on loopback, which start once and
+// share the files. Ours use TLS, and the time is the whole driver process. Dask
+// and Spark use no TLS, and their time is a job from a connected, warm client.
+// Spark runs in local mode, with a Python process for each core. Their tasks run
+// NumPy on OpenBLAS, and read and write their own ranges of the files, so only
+// partial sums travel. Each searches for its fastest chunk size, number of tasks
+// and way to read and write. After a turn, the suite waits until all of the
+// framework's processes are idle.
+//
 // # Checks
 //
 // Python checks the output of every round, ours and the peers', with no code of
@@ -68,6 +91,6 @@
 //
 // A contender is a name and a function that times and checks one round. A section
 // is a list of workloads, a function that enters contenders for one, and the
-// groups of peers that ratios are taken against. The tables are drawn from the
-// report alone, which is also the JSON.
+// groups of peers that ratios are taken against. The tables and the chart are
+// drawn from the report alone, which is also the JSON.
 package main

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -51,13 +52,13 @@ func pythonContender(p *python, in *inputs) contender {
 	}
 }
 
-func (s *suite) driverContender(in *inputs) contender {
+func (s *suite) driverContender(in *inputs, flags ...string) contender {
 	return contender{name: ours, round: func(context.Context) (got sample, err error) {
 		if err := remove(in.C); err != nil {
 			return got, err
 		}
 		// No context: killing the stopwatch would leave the driver running.
-		command := exec.Command(filepath.Join(s.tools, "stopwatch"), append([]string{s.driver}, in.arguments()...)...)
+		command := exec.Command(filepath.Join(s.tools, "stopwatch"), slices.Concat([]string{s.driver}, in.arguments(), flags)...)
 		var messages strings.Builder
 		command.Stderr = &messages
 		out, err := command.Output()

@@ -16,19 +16,28 @@ type environment struct {
 	name string
 	// flag names an existing interpreter, which should have the contents.
 	flag, contents string
-	packages       []string
+	// script is the file in python/ that answers requests.
+	script   string
+	packages []string
 }
 
 // environments are apart because one installation has one BLAS.
 var environments = []environment{
-	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy, threadpoolctl, polars, pyarrow and scikit-learn", []string{"libblas=*=*openblas", "polars", "pyarrow", "scikit-learn"}},
-	{"MKL", "mkl-python", "NumPy on MKL, SciPy, threadpoolctl and sparse_dot_mkl", []string{"libblas=*=*mkl", "sparse_dot_mkl"}},
+	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy, threadpoolctl, polars, pyarrow and scikit-learn", "serve.py", []string{"libblas=*=*openblas", "polars", "pyarrow", "scikit-learn"}},
+	{"MKL", "mkl-python", "NumPy on MKL, SciPy, threadpoolctl and sparse_dot_mkl", "serve.py", []string{"libblas=*=*mkl", "sparse_dot_mkl"}},
 }
 
 var commonPackages = []string{"python", "numpy", "scipy", "threadpoolctl"}
 
 // key is the environment's name in --peers, and threadpoolctl's for its BLAS.
 func (e environment) key() string { return strings.ToLower(e.name) }
+
+func namesOf(list []environment) (names []string) {
+	for _, env := range list {
+		names = append(names, env.name)
+	}
+	return names
+}
 
 // interpreter returns the environment's Python, which it installs if need be.
 func (s *suite) interpreter(ctx context.Context, env environment) (string, error) {

@@ -29,6 +29,13 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if cfg.savedPath != "" {
+		rep, err := readJSON(cfg.savedPath)
+		if err != nil {
+			return fmt.Errorf("--from: %w", err)
+		}
+		return publish(cfg, rep, out)
+	}
 	chosen := chooseSections(cfg)
 	if len(chosen) == 0 {
 		return fmt.Errorf("no workload matches %q: see --list", cfg.filter)
@@ -48,8 +55,26 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 	}
 	// What was measured is shown even if the run is cut short.
 	rep, runErr := s.run(ctx, chosen)
-	_, err = io.WriteString(out, rep.markdown())
-	return errors.Join(runErr, err, writeJSON(cfg.jsonPath, rep), rep.failures())
+	return errors.Join(runErr, publish(cfg, rep, out))
+}
+
+func publish(cfg config, rep report, out io.Writer) error {
+	_, err := io.WriteString(out, rep.markdown())
+	return errors.Join(err, writeJSON(cfg.jsonPath, rep), writeChart(cfg.chartPath, rep), rep.failures())
+}
+
+func readJSON(path string) (rep report, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return rep, err
+	}
+	if err := json.Unmarshal(text, &rep); err != nil {
+		return rep, fmt.Errorf("%s: %w", path, err)
+	}
+	if !rep.isWhole() {
+		return rep, fmt.Errorf("%s is not a report that --json wrote", path)
+	}
+	return rep, nil
 }
 
 func writeJSON(path string, rep report) error {

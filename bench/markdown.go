@@ -71,10 +71,13 @@ func (t table) columns() []column {
 			}
 			return ""
 		}},
+		column{heading: "mapmm's flags", cell: func(r row) string { return r.Results[0].Variant }},
 		column{heading: "Best peer's variant", cell: func(r row) string {
 			var peers []string
 			for _, result := range r.Results[1:] {
-				peers = append(peers, result.Name)
+				if result.Variant != "" {
+					peers = append(peers, result.Name)
+				}
 			}
 			return fastest(r.Results, peers).Variant
 		}},

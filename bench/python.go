@@ -20,7 +20,7 @@ import (
 //go:embed python/*.py
 var scripts embed.FS
 
-// python is a long-lived process that runs python/serve.py.
+// python is a long-lived process that runs one of the scripts in python/.
 type python struct {
 	name string
 	// absent says why there is no process.
@@ -43,11 +43,18 @@ type request struct {
 	Shape    []int64     `json:"shape,omitempty"`
 }
 
+func (s *suite) startIfWanted(ctx context.Context, env environment) *python {
+	if !s.wants(env.name) {
+		return &python{name: env.name, absent: errNotChosen}
+	}
+	return s.startPython(ctx, env)
+}
+
 func (s *suite) startPython(ctx context.Context, env environment) *python {
 	p := &python{name: env.name}
 	interpreter, err := s.interpreter(ctx, env)
 	if err == nil {
-		p.process = exec.CommandContext(ctx, interpreter, filepath.Join(s.tools, "python", "serve.py"))
+		p.process = exec.CommandContext(ctx, interpreter, filepath.Join(s.tools, "python", env.script))
 		p.process.Env, p.process.Stderr = peerEnvironment(os.Environ()), s.log
 		err = p.start(env)
 	}

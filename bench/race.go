@@ -22,6 +22,11 @@ type contender struct {
 	round func(context.Context) (sample, error)
 }
 
+func (c contender) named(name string) contender {
+	c.name = name
+	return c
+}
+
 // sample is one timed run whose output was found right.
 type sample struct {
 	Seconds     float64 `json:"seconds"`

@@ -68,6 +68,18 @@ func (t *table) mean(rival string) mean {
 	return mean{rival, stat.GeometricMean(ratios, nil), len(ratios)}
 }
 
+// isWhole reports whether there are tables, and each row of one has the same contenders.
+func (rep report) isWhole() bool {
+	for _, t := range rep.Tables {
+		for _, r := range t.Rows {
+			if len(r.Results) == 0 || len(r.Results) != len(t.Rows[0].Results) {
+				return false
+			}
+		}
+	}
+	return len(rep.Tables) > 0
+}
+
 // failures joins the errors of the runs that failed or gave a wrong result.
 func (rep report) failures() (err error) {
 	for _, t := range rep.Tables {

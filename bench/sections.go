@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 
@@ -15,7 +16,17 @@ type section struct {
 	enter  func(s *suite, in *inputs) ([]contender, error)
 	rivals []rival
 	floors bool
+
+	// The rest are optional.
+
+	// admit says why this machine cannot run a workload.
+	admit func(workload) error
+	// begin starts what the section needs, and returns facts for the report. Even if it fails, end follows.
+	begin func(context.Context, *suite) ([]fact, error)
+	end   func(*suite)
 }
+
+const bestPeer = "best peer"
 
 // rival is a group of peers. A ratio is taken against the fastest of them.
 type rival struct {
@@ -27,7 +38,7 @@ func (sec section) id(w workload) string { return sec.name + "/" + w.Name }
 
 // chooseSections returns the sections with the workloads that the filter leaves.
 func chooseSections(cfg config) []section {
-	var table, odd, thin []workload
+	var table, odd, large, thin []workload
 	random := rand.New(rand.NewPCG(cfg.seed, 0))
 	for _, w := range workloads {
 		table = append(table, w.scaled(cfg.scale))
@@ -36,28 +47,36 @@ func chooseSections(cfg config) []section {
 			thin = append(thin, w.scaled(cfg.scale))
 		}
 	}
-	var pythons []string
-	for _, env := range environments {
-		pythons = append(pythons, env.name)
+	for _, w := range table {
+		large = append(large, w.tenfold().odd(random))
 	}
-	onFiles := []rival{{"best peer", pythons}}
+	pythons := namesOf(environments)
+	onFiles := []rival{{bestPeer, pythons}}
 	inMemory := []rival{{"best BLAS", pythons}, {gonumPeer, []string{gonumPeer}}}
 
 	reads, writes := formatWorkloads(cfg.scale)
-	onFormats := []rival{{"best peer", []string{pythonPeer}}}
+	onFormats := []rival{{bestPeer, []string{pythonPeer}}}
+
+	all := []section{
+		{name: "file", title: "File to file", workloads: table, enter: (*suite).enterFiles, rivals: onFiles, floors: true},
+		{name: "odd", title: "File to file, odd shapes at a tenth of the size", workloads: odd, enter: (*suite).enterFiles, rivals: onFiles},
+		{name: "read", title: "Reading each format, times a vector", workloads: reads, enter: (*suite).enterFormats, rivals: onFormats},
+		{name: "write", title: "Writing each format, from .npy or .npz", workloads: writes, enter: (*suite).enterFormats, rivals: onFormats},
+		{name: "memory/float64", title: "In memory, float64 squares", workloads: squares(blocks.Float64, cfg.scale), enter: (*suite).enterMemory, rivals: inMemory},
+		{name: "memory/float32", title: "In memory, float32 squares", workloads: squares(blocks.Float32, cfg.scale), enter: (*suite).enterMemory, rivals: inMemory},
+		{name: "memory/thin", title: "In memory, thin shapes", workloads: thin, enter: (*suite).enterMemory, rivals: inMemory},
+		{name: "tiny", title: "A tiny job through the command line", workloads: []workload{square(10, blocks.Float64)}, enter: (*suite).enterDriver},
+		clusterSection(table),
+	}
+	all = append(all, selfSections(cfg.scale)...)
+	all = append(all, section{
+		name: "large", title: "File to file, odd shapes at ten times the size",
+		workloads: large, enter: (*suite).enterFiles, rivals: onFiles, admit: fitsInMemory,
+	})
 
 	var chosen []section
-	for _, sec := range []section{
-		{"file", "File to file", table, (*suite).enterFiles, onFiles, true},
-		{"odd", "File to file, odd shapes at a tenth of the size", odd, (*suite).enterFiles, onFiles, false},
-		{"read", "Reading each format, times a vector", reads, (*suite).enterFormats, onFormats, false},
-		{"write", "Writing each format, from .npy or .npz", writes, (*suite).enterFormats, onFormats, false},
-		{"memory/float64", "In memory, float64 squares", squares(blocks.Float64, cfg.scale), (*suite).enterMemory, inMemory, false},
-		{"memory/float32", "In memory, float32 squares", squares(blocks.Float32, cfg.scale), (*suite).enterMemory, inMemory, false},
-		{"memory/thin", "In memory, thin shapes", thin, (*suite).enterMemory, inMemory, false},
-		{"tiny", "A tiny job through the command line", []workload{square(10, blocks.Float64)}, (*suite).enterDriver, nil, false},
-	} {
-		sec.workloads = slices.DeleteFunc(sec.workloads, func(w workload) bool { return !cfg.filter.MatchString(sec.id(w)) })
+	for _, sec := range all {
+		sec.workloads = slices.DeleteFunc(slices.Clone(sec.workloads), func(w workload) bool { return !cfg.filter.MatchString(sec.id(w)) })
 		if len(sec.workloads) > 0 {
 			chosen = append(chosen, sec)
 		}

@@ -33,11 +33,7 @@ func (s *suite) describe(ctx context.Context) []fact {
 		{ours, fmt.Sprintf("commit %s, %s, kernel %q", answer(ctx, "git", "describe", "--always", "--dirty"), runtime.Version(), kernelName)},
 	}
 	for _, p := range s.pythons {
-		if p.absent != nil {
-			facts = append(facts, fact{p.name, "not run: " + p.absent.Error()})
-		} else {
-			facts = append(facts, fact{p.name, p.versions})
-		}
+		facts = append(facts, p.fact())
 	}
 	facts = append(facts, fact{gonumPeer, answer(ctx, "go", "list", "-m", "-f", "{{.Version}}", "gonum.org/v1/gonum")})
 	for _, variable := range os.Environ() {
@@ -46,6 +42,13 @@ func (s *suite) describe(ctx context.Context) []fact {
 		}
 	}
 	return facts
+}
+
+func (p *python) fact() fact {
+	if p.absent != nil {
+		return fact{p.name, "not run: " + p.absent.Error()}
+	}
+	return fact{p.name, p.versions}
 }
 
 // answer returns what a command prints.

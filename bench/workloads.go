@@ -92,8 +92,10 @@ func (w workload) resized(rows, inner, cols int64) workload {
 	return w
 }
 
+func (w workload) isDense() bool { return w.A == npy && w.B == npy }
+
 func (w workload) isThin() bool {
-	return w.A == npy && w.B == npy && (w.Rows != w.Inner || w.Inner != w.Cols)
+	return w.isDense() && (w.Rows != w.Inner || w.Inner != w.Cols)
 }
 
 func (w workload) resultFormat() string {

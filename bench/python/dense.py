@@ -45,8 +45,15 @@ class Chunked:
 
     def run(self, a, b, path):
         a, b = inputs.load(a), inputs.load(b)
+        c = chunks.create(path, a.dtype, (a.shape[0], b.shape[1]))
+        add_terms(c, chunks.spread(*self.plan(a, b, c), self.threaded))
+
+    def plan(self, a, b, c):
+        """Returns a function of an iterator of chunks, the length to cut, and the length of a chunk.
+
+        The function writes to c, or returns a term of it if the inner dimension is cut.
+        """
         (m, k), n = a.shape, b.shape[1]
-        c = chunks.create(path, a.dtype, (m, n))
         rows, inner, cols = slice(0, m), slice(0, k), slice(0, n)
 
         def by_rows(bands):
@@ -67,20 +74,29 @@ class Chunked:
             return total
 
         longest = max(m, k, n)
-        step = self.chunk // ((m + k + n - longest) * a.itemsize)
+        step = max(1, self.chunk // ((m + k + n - longest) * a.itemsize))
         if longest == m:
             small = np.asarray(b) if self.mapped_input else np.load(b.filename)
-            chunks.spread(by_rows, m, step, self.threaded)
-        elif longest == n:
+            return by_rows, m, step
+        if longest == n:
             small = np.asarray(a) if self.mapped_input else np.load(a.filename)
-            chunks.spread(by_cols, n, step, self.threaded)
-        else:
-            c[:] = sum(chunks.spread(by_inner, k, step, self.threaded))
+            return by_cols, n, step
+        return by_inner, k, step
+
+
+def add_terms(c, terms):
+    if terms[0] is not None:
+        c[:] = sum(terms)
+
+
+def sizes_of(case):
+    """Returns the bytes of A, B and C."""
+    a, b = inputs.load(case["a"]), inputs.load(case["b"])
+    return a.nbytes, b.nbytes, a.shape[0] * b.shape[1] * a.itemsize
 
 
 def explore(trials):
-    a, b = inputs.load(trials.case["a"]), inputs.load(trials.case["b"])
-    sizes = a.nbytes, b.nbytes, a.shape[0] * b.shape[1] * a.itemsize
+    sizes = sizes_of(trials.case)
     trials.fastest(Whole(False, False), Whole(True, False), Whole(True, True))
     for threaded, chunk in (True, 2 << 20), (False, 8 << 20):
         # Each call packs the smallest matrix again, so a chunk should be no smaller.

@@ -1,5 +1,6 @@
 """A long-lived peer. It answers each line of JSON on stdin with one on stdout."""
 
+import functools
 import json
 import os
 import sys
@@ -62,9 +63,13 @@ class Peer:
             trials.fastest(*variants)
         else:
             (dense if case["a"].endswith(".npy") else sparse).explore(trials)
-        self.variant = trials.winner()
-        blas.settle()
-        return {"variant": str(self.variant), "tried": {str(v): s for v, s in trials.seconds.items()}}
+        return self._adopt(trials)
+
+    def evict(self, case):
+        """Drops the inputs, which are synced, from the page cache."""
+        for name in "a", "b":
+            with open(case[name], "rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def time_files(self, case):
         seconds = search.time_variant(self.variant, case)
@@ -90,20 +95,30 @@ class Peer:
             calls *= 2
 
     def release(self):
-        self.variant = self.arrays = self.bounds = None
+        self.variant, self.arrays, self.bounds = None, None, functools.cache(check.Bounds.load)
+
+    def _adopt(self, trials):
+        self.variant = trials.winner()
+        self._settle()
+        return {"variant": str(self.variant), "tried": {str(v): s for v, s in trials.seconds.items()}}
 
     def _verify(self, case, c):
-        self.bounds = self.bounds or check.Bounds.load(case["bounds"])
         with blas.one_thread():
-            self.bounds.verify(c)
+            self.bounds(case["bounds"]).verify(c)
+        self._settle()
+
+    def _settle(self):
         blas.settle()
 
 
-def main():
-    # Libraries that print must not reach the replies.
+def take_stdout():
+    """Returns the file for replies, which libraries that print cannot reach."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    peer = Peer()
+    return replies
+
+
+def answer(peer, replies):
     for line in sys.stdin:
         request = json.loads(line)
         try:
@@ -117,4 +132,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    answer(Peer(), take_stdout())

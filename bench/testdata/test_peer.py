@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import pickle
 import re
 import shutil
 import tempfile
@@ -15,6 +16,7 @@ import blas
 import check
 import dense
 import inputs
+import remote
 import search
 import sparse
 
@@ -99,6 +101,15 @@ class Files(unittest.TestCase):
         variants = [dense.Whole(*flags) for flags in itertools.product(both, both)]
         variants += [dense.Chunked(*flags) for flags in itertools.product((3000, 1 << 20), both, both, both)]
         for shape in (101, 13, 7), (7, 101, 13), (13, 7, 101):
+            self.assert_right(variants, *operands(*shape))
+
+    def test_remote_variants(self):
+        def elsewhere(task, count):
+            return [pickle.loads(pickle.dumps(task))(index) for index in reversed(range(count))]
+
+        both = False, True
+        variants = [remote.Tasks(elsewhere, *flags) for flags in itertools.product((3000, 1 << 20), both, both, (2, 8))]
+        for shape in (101, 13, 7), (7, 101, 13), (13, 7, 101), (3, 2, 1):
             self.assert_right(variants, *operands(*shape))
 
     def test_sparse_variants(self):

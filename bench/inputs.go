@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/mapmm/mapmm/internal/storage"
+)
+
+// inputs is a workload's files.
+type inputs struct {
+	A      string `json:"a"`
+	B      string `json:"b"`
+	C      string `json:"c"`
+	Bounds string `json:"bounds"`
+	// IsCopy says that C is to hold A itself.
+	IsCopy bool `json:"is_copy"`
+
+	workload workload
+	flops    float64
+	// larger, if set, is the files of a second size, which are removed with these.
+	larger *inputs
+}
+
+func (s *suite) nameInputs(prefix string, w workload) *inputs {
+	return &inputs{
+		A:        filepath.Join(s.folder, prefix+"a."+w.A.Format),
+		B:        filepath.Join(s.folder, prefix+"b."+w.B.Format),
+		C:        filepath.Join(s.folder, prefix+"c."+w.resultFormat()),
+		Bounds:   filepath.Join(s.folder, prefix+"bounds"),
+		IsCopy:   w.Copy != "",
+		workload: w,
+	}
+}
+
+func (s *suite) makeInputs(in *inputs) error {
+	if err := s.judge.call(request{Op: "make", Case: in, Workload: &in.workload, Seed: &s.seed}, &in.flops); err != nil {
+		return fmt.Errorf("making the inputs: %w", err)
+	}
+	return nil
+}
+
+func (in *inputs) remove() (err error) {
+	if in.larger != nil {
+		err = in.larger.remove()
+	}
+	for _, path := range []string{in.A, in.A + storage.MetadataSuffix, in.B, in.C, in.C + storage.MetadataSuffix, in.Bounds} {
+		err = errors.Join(err, remove(path))
+	}
+	return err
+}
+
+// fileSize returns 0 for a file that is not there.
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
