@@ -1,8 +1,8 @@
 package systemds
 
 import (
-	"cmp"
-	"container/heap"
+	"math"
+	"slices"
 
 	"github.com/mapmm/mapmm/formats"
 )
@@ -19,7 +19,7 @@ type band struct {
 	spilled int64
 	recent  []byte
 
-	rows cursors
+	rows []cursor
 	// last is the newest segment, which starts at lastAt and is in recent.
 	last   segment
 	lastAt int64
@@ -87,32 +87,69 @@ func (b *band) read(from, n int64) ([]byte, error) {
 // drain empties the band. For each block that has entries, it calls block with
 // their count, and then row for each row that has some.
 func (b *band) drain(block func(blockCol, count int64) error, row func(row int64, entries []byte) error) error {
-	var taken []cursor
-	for heap.Init(&b.rows); len(b.rows) > 0; {
-		blockCol, count := b.rows[0].blockCol, int64(0)
-		for taken = taken[:0]; len(b.rows) > 0 && b.rows[0].blockCol == blockCol; heap.Pop(&b.rows) {
-			taken, count = append(taken, b.rows[0]), count+b.rows[0].count
+	// Groups of rows that have nothing in a block are passed over at once.
+	const groupRows = 32
+	groups := slices.Collect(slices.Chunk(b.rows, groupRows))
+	next := make([]int64, len(groups))
+	for g, group := range groups {
+		next[g] = nextBlock(group)
+	}
+	var taken []*cursor
+	for len(next) > 0 {
+		blockCol, count := slices.Min(next), int64(0)
+		if blockCol == exhausted {
+			break
+		}
+		taken = taken[:0]
+		for g, group := range groups {
+			for i := 0; next[g] == blockCol && i < len(group); i++ {
+				if group[i].blockCol == blockCol {
+					taken, count = append(taken, &group[i]), count+group[i].count
+				}
+			}
 		}
 		if err := block(blockCol, count); err != nil {
 			return err
 		}
 		for _, c := range taken {
-			size := c.count * entrySize
-			stored, err := b.read(c.from, min(size+segmentHeaderSize, c.end-c.from))
-			if err == nil {
-				err = row(c.row, stored[:size])
-			}
-			if err != nil {
+			if err := b.advance(c, row); err != nil {
 				return err
 			}
-			if next := stored[size:]; len(next) > 0 {
-				b.rows = append(b.rows, cursor{segmentAt(next), c.from + int64(len(stored)), c.end})
-				heap.Fix(&b.rows, len(b.rows)-1)
+		}
+		for g, group := range groups {
+			if next[g] == blockCol {
+				next[g] = nextBlock(group)
 			}
 		}
 	}
-	b.spilled, b.recent = 0, b.recent[:0]
+	b.rows, b.spilled, b.recent = b.rows[:0], 0, b.recent[:0]
 	return nil
+}
+
+// exhausted is the block of a cursor at the end of its row.
+const exhausted = math.MaxInt64
+
+func nextBlock(rows []cursor) int64 {
+	least := int64(exhausted)
+	for i := range rows {
+		least = min(least, rows[i].blockCol)
+	}
+	return least
+}
+
+// advance gives a cursor's entries to use, and moves it to its next segment.
+func (b *band) advance(c *cursor, use func(row int64, entries []byte) error) error {
+	size := c.count * entrySize
+	stored, err := b.read(c.from, min(size+segmentHeaderSize, c.end-c.from))
+	if err != nil {
+		return err
+	}
+	if c.from += int64(len(stored)); c.from < c.end {
+		c.segment = segmentAt(stored[size:])
+	} else {
+		c.blockCol = exhausted
+	}
+	return use(c.row, stored[:size])
 }
 
 func (b *band) close() {
@@ -120,23 +157,4 @@ func (b *band) close() {
 		_ = b.file.Close() // Nothing in it is needed any more.
 		b.file = nil
 	}
-}
-
-// cursors is a heap, by block and then by row. Cursors go in and out without
-// Push and Pop's values, each of which would cost an allocation.
-type cursors []cursor
-
-func (c cursors) Len() int { return len(c) }
-
-func (c cursors) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(c[i].blockCol, c[j].blockCol), cmp.Compare(c[i].row, c[j].row)) < 0
-}
-
-func (c cursors) Swap(i, j int) { c[i], c[j] = c[j], c[i] }
-
-func (c *cursors) Push(x any) { *c = append(*c, x.(cursor)) }
-
-func (c *cursors) Pop() any {
-	*c = (*c)[:len(*c)-1]
-	return nil
 }
