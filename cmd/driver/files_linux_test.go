@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,4 +97,16 @@ func TestCompressionAndBlocksStayUnderTheCap(t *testing.T) {
 	peakOf(t, dir, limit, "convert", "A.npy.zst", "-o", "A.bin.gz?format=systemds")
 	peakOf(t, dir, limit, "convert", "A.bin.gz", "-o", "again.npy")
 	newProcess(t, dir, "cmp", "A.npy", "again.npy").succeeds()
+}
+
+func TestPartsWithLargeWindowsStayUnderTheCap(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("GOMAXPROCS", "16")
+	part := texttest.Zstd(t, strings.Repeat("#"+strings.Repeat(" ", 1022)+"\n", 40<<10)+"1 1 1\n", 32<<20)
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "in"), 0o700))
+	for i := range 16 {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "in", fmt.Sprint(i, ".ijv.zst")), []byte(part), 0o600))
+	}
+	peakOf(t, dir, 128<<20, "convert", "in", "-o", "sum.ijv")
+	assert.Equal(t, "1 1 16\n", texttest.Content(t, filepath.Join(dir, "sum.ijv")))
 }

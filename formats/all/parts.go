@@ -10,6 +10,7 @@ import (
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mtd"
+	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/internal/storage"
@@ -52,7 +53,7 @@ func openParts(ctx context.Context, files storage.FS, path string, opts formats.
 func (d *folder) open(ctx context.Context) (formats.Source, error) {
 	count := len(d.Listing.Paths)
 	d.Inputs, d.Empty, d.looks = make([]*storage.Input, count), make([]bool, count), make([]*format, count)
-	d.Scratch, d.Unpack = d.spool, d.unpack
+	d.Weights, d.Gate, d.Scratch, d.Unpack = make([]int64, count), parts.NewGate(), d.spool, d.unpack
 	if err := parallel.For(ctx, parts.Threads(), count, d.look); err != nil {
 		return nil, err
 	}
@@ -76,19 +77,25 @@ func (d *folder) look(ctx context.Context, _, i int) error {
 		return err
 	}
 	defer in.Close() //nolint:errcheck // It was only read.
-	file, err := text.Open(in)
-	if err != nil {
+	d.Inputs[i], d.Weights[i] = in, parts.Weight(in)
+	return d.Gate.Pass(ctx, d.Weights[i], func() error {
+		file, err := text.Open(in)
+		if err != nil {
+			return err
+		}
+		f := lookOf(file)
+		d.looks[i], d.Empty[i] = f, len(file.Head()) == 0 && (f == nil || f.mayBeEmpty())
+		if file.Compressed() && f != nil && !f.isText {
+			d.Inputs[i], err = file.Unpack(ctx, d.spool)
+			d.Weights[i] = 0
+		}
 		return err
-	}
-	f := lookOf(file)
-	d.Inputs[i], d.looks[i] = in, f
-	// An empty file of a format that has a header is a write that failed.
-	d.Empty[i] = len(file.Head()) == 0 && (f == nil || f.signed == nil)
-	if file.Compressed() && f != nil && !f.isText {
-		d.Inputs[i], err = file.Unpack(ctx, d.spool)
-	}
-	return err
+	})
 }
+
+// mayBeEmpty reports whether a part of no bytes has no rows. In a format with a
+// header, it is a write that failed.
+func (f format) mayBeEmpty() bool { return f.isText && f.name != mtx.Name }
 
 // lookOf returns the format that a file's magic or extension shows, or nil.
 func lookOf(file *text.File) *format {

@@ -19,6 +19,9 @@ type Set struct {
 	Inputs []*storage.Input
 	// Empty says which of them are left out, but still must not change.
 	Empty []bool
+	// Weights are what each needs of the Gate.
+	Weights []int64
+	Gate    Gate
 	// Open opens one part by itself, and owns the input if it succeeds.
 	Open func(*storage.Input) (formats.Source, error)
 	// Unpack returns a plain copy of a compressed input, or nil for any other.
@@ -54,7 +57,9 @@ func Open(ctx context.Context, set Set) (formats.Source, error) {
 	m := &matrix{set: set}
 	for i, in := range set.Inputs {
 		if !set.Empty[i] {
-			m.parts = append(m.parts, &part{in: in})
+			p := &part{in: in}
+			p.weight.Store(set.Weights[i])
+			m.parts = append(m.parts, p)
 		}
 	}
 	if err := m.openFirst(); err != nil {
@@ -110,10 +115,14 @@ func (m *matrix) openPart(i int) (formats.Source, error) {
 // describe looks at every part, and keeps only a few numbers of each.
 func (m *matrix) describe(ctx context.Context) error {
 	infos := make([]formats.Info, len(m.parts))
-	err := parallel.For(ctx, Threads(), len(m.parts), func(_ context.Context, _, i int) (err error) {
+	err := parallel.For(ctx, Threads(), len(m.parts), func(ctx context.Context, _, i int) error {
 		source := m.first
 		if i != m.lead {
-			if source, err = m.openPart(i); err != nil {
+			err := m.set.Gate.Pass(ctx, m.parts[i].weight.Load(), func() (err error) {
+				source, err = m.openPart(i)
+				return err
+			})
+			if err != nil {
 				return err
 			}
 			defer source.Close() //nolint:errcheck // It was only read.

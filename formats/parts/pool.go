@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/storage"
@@ -18,6 +19,8 @@ type part struct {
 	// rows may be formats.Unknown.
 	rows    int64
 	layouts layouts
+	// weight is for the Gate, until the part is unpacked.
+	weight atomic.Int64
 	// users is guarded by the pool.
 	users int
 
@@ -62,13 +65,15 @@ func (p *pool) trim(keep int) {
 
 // with calls use while the source of part i is open.
 func (m *matrix) with(ctx context.Context, i int, use func(formats.Source) error) error {
-	m.pool.enter(m.parts[i])
-	defer m.pool.leave(m.parts[i])
-	source, err := m.source(ctx, i)
-	if err != nil {
-		return err
-	}
-	return use(source)
+	return m.set.Gate.Pass(ctx, m.parts[i].weight.Load(), func() error {
+		m.pool.enter(m.parts[i])
+		defer m.pool.leave(m.parts[i])
+		source, err := m.source(ctx, i)
+		if err != nil {
+			return err
+		}
+		return use(source)
+	})
 }
 
 func (m *matrix) source(ctx context.Context, i int) (formats.Source, error) {
@@ -84,6 +89,7 @@ func (m *matrix) source(ctx context.Context, i int) (formats.Source, error) {
 		}
 		if p.unpacked = true; plain != nil {
 			p.in = plain
+			p.weight.Store(0)
 		}
 	}
 	if p.source == nil {

@@ -23,7 +23,7 @@ var pieces = sync.Pool{New: func() any { return new(piece) }}
 
 // ahead reads its source before it is asked to.
 type ahead struct {
-	source io.Reader
+	source io.ReadCloser
 	given  int
 
 	// Pieces go round from free to full, and are current while they are read.
@@ -79,11 +79,15 @@ func (a *ahead) start() {
 	}()
 }
 
-// Close returns once the source is no longer read.
 func (a *ahead) Close() error {
-	if a.free == nil {
-		return nil
+	if a.free != nil {
+		a.stop()
 	}
+	return a.source.Close()
+}
+
+// stop returns once the source is no longer read.
+func (a *ahead) stop() {
 	close(a.free)
 	for _, queue := range []chan *piece{a.free, a.full} {
 		for p := range queue {
@@ -93,6 +97,5 @@ func (a *ahead) Close() error {
 	if a.current != nil {
 		pieces.Put(a.current)
 	}
-	*a = ahead{}
-	return nil
+	*a = ahead{source: a.source}
 }

@@ -28,12 +28,14 @@ type Codec struct {
 	Pack func(ctx context.Context, dst io.Writer, src *io.SectionReader, threads int) error
 }
 
-var codecs = []*Codec{
-	{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }, packGzip},
+var (
+	gzipCodec = &Codec{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }, packGzip}
 	// The second magic is the skippable frame that pzstd starts with.
-	{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd},
-	{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil},
-}
+	zstdCodec  = &Codec{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd}
+	bzip2Codec = &Codec{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil}
+
+	codecs = []*Codec{gzipCodec, zstdCodec, bzip2Codec}
+)
 
 func find(matches func(*Codec) bool) *Codec {
 	if i := slices.IndexFunc(codecs, matches); i >= 0 {
@@ -54,13 +56,19 @@ func ByExtension(path string) *Codec {
 	return find(func(c *Codec) bool { return slices.Contains(c.extensions, strings.ToLower(filepath.Ext(path))) })
 }
 
-// MaxZstdWindow admits every level of zstd but --ultra -21 and -22, and --long.
-const MaxZstdWindow = 32 << 20
-
-// NewZstdDecoder returns a decoder of bounded memory, which has a Reset method.
-// It starts no goroutine, and so needs no Close.
-func NewZstdDecoder(r io.Reader) (io.Reader, error) {
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxZstdWindow))
+// Footprint returns about how much memory it takes to decode a file, beyond the
+// small buffers that any file needs.
+func Footprint(file io.ReaderAt) int64 {
+	var head [zstd.HeaderMaxSize]byte
+	// An error will recur when the file is read.
+	n, _ := file.ReadAt(head[:], 0)
+	switch ByMagic(head[:n]) {
+	case zstdCodec:
+		return zstdWindow(head[:n])
+	case bzip2Codec:
+		return 4 << 20
+	}
+	return 0
 }
 
 // Unpack returns the content of a file, whose name its errors start with. Past
@@ -87,6 +95,14 @@ func (d *decoder) Read(p []byte) (int, error) {
 		err = d.explain(err)
 	}
 	return n, err
+}
+
+func (d *decoder) Close() error {
+	if z, ok := d.plain.(*zstd.Decoder); ok {
+		spareDecoders.put(z)
+	}
+	d.plain = nil
+	return nil
 }
 
 // explain never passes on io.ErrUnexpectedEOF, which callers of io.ReadFull
