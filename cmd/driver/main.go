@@ -27,9 +27,10 @@ func newRoot() *cobra.Command {
 		Long: `Multiply matrices of any size, file to file, inside a memory cap and with the
 same bits on every run.
 
-An operand is a .npy, .npz, .mtx, .ijv, .csv, .libsvm, .tns, .edges, .parquet or
-.arrow file, with any options as a query:
-'x.ijv?rows=10&cols=5'. An output's extension picks its format.
+An operand is a .npy, .npz, .mtx, .ijv, .csv, .libsvm, .tns, .edges, .parquet,
+.arrow or SystemDS file, with any options as a query: 'x.ijv?rows=10&cols=5'. It
+may be compressed, a folder of parts, a pattern, or - for stdin. An output's
+extension picks its format, and .gz or .zst compresses it.
 
 Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.
 The exit status is 0 if done, 1 if failed, 2 for wrong usage, 130 if interrupted.`,
