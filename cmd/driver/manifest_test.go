@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/csv"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -70,38 +71,29 @@ func TestManifest(t *testing.T) {
 		}
 		rows[row["file"]] = row
 	}
-	for file, row := range rows {
-		if row["format"] == "parquet" || row["format"] == "arrow" {
-			t.Run(file, func(t *testing.T) {
-				t.Parallel()
-				checkFile(t, filepath.Join(data, file)+"?columns=numeric&missing=0", row)
-			})
+	// Going by the folder, and not by formats, leaves no file out.
+	entries, err := os.ReadDir(data)
+	require.NoError(t, err)
+	var files []string
+	for _, entry := range entries {
+		if file := entry.Name(); file != "MANIFEST.tsv" && filepath.Ext(file) != ".mtd" {
+			files = append(files, file)
 		}
 	}
-	for _, pattern := range []string{"*.mtx", "*.mtx.gz", "*.npy", "*.npz", "*.ijv", "*.csv"} {
-		paths, err := filepath.Glob(filepath.Join(data, pattern))
-		require.NoError(t, err)
-		require.NotEmpty(t, paths, pattern)
-		for _, path := range paths {
-			t.Run(filepath.Base(path), func(t *testing.T) {
-				t.Parallel()
-				require.Contains(t, rows, filepath.Base(path))
-				checkFile(t, path, rows[filepath.Base(path)])
-			})
-		}
-	}
-	for file, row := range rows {
-		if slices.Contains([]string{"libsvm", "systemds-libsvm", "tns", "edges"}, row["format"]) {
-			t.Run(file, func(t *testing.T) {
-				t.Parallel()
-				path := filepath.Join(data, file)
-				// Under this name, two columns are a table.
-				if row["format"] == "edges" && filepath.Ext(file) == ".txt" {
-					path += "?format=edges"
-				}
-				checkFile(t, path, row)
-			})
-		}
+	require.ElementsMatch(t, slices.Collect(maps.Keys(rows)), files)
+	for _, file := range files {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			path, row := filepath.Join(data, file), rows[file]
+			switch format := row["format"]; {
+			case format == "parquet" || format == "arrow":
+				path += "?columns=numeric&missing=0"
+			// Under this name, two columns are a table.
+			case format == "edges" && filepath.Ext(file) == ".txt":
+				path += "?format=edges"
+			}
+			checkFile(t, path, row)
+		})
 	}
 }
 

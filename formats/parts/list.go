@@ -97,7 +97,7 @@ func (l *Listing) add(dir, pattern string) error {
 	// A pattern that leaves out some files is free to leave gaps.
 	if len(chosen) == len(all) {
 		l.Folder = dir
-		if !slices.Contains(names, Success) {
+		if !slices.Contains(names, Success) && !inFinishedTable(l.files, dir) {
 			if err := CheckNumbers(dir, chosen); err != nil {
 				return err
 			}
@@ -112,6 +112,16 @@ func (l *Listing) add(dir, pattern string) error {
 		l.Paths = append(l.Paths, path)
 	}
 	return nil
+}
+
+// inFinishedTable reports whether dir is a partition, such as table/year=2020,
+// of a table that has the marker. Spark leaves it only at the top.
+func inFinishedTable(files storage.FS, dir string) bool {
+	if !strings.Contains(filepath.Base(dir), "=") {
+		return false
+	}
+	parent := filepath.Dir(dir)
+	return storage.Exists(files, filepath.Join(parent, Success)) || inFinishedTable(files, parent)
 }
 
 func unfinished(dir string) error {

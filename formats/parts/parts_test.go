@@ -111,9 +111,10 @@ func TestCellsAreAddedTogether(t *testing.T) {
 		"own/a.ijv": "3 3 4\n", "own/a.ijv.mtd": `{"rows": 3, "cols": 3}`, "own/b.ijv": "1 1 1\n2 2 5\n", "own/b.ijv.mtd": `{"rows": 3, "cols": 3}`,
 		"days/1/a.mtx": banner + "3 3 1\n3 3 4\n", "days/2/a.mtx": banner + "3 3 0\n", "days/2/b.mtx": banner + "3 3 2\n1 1 1\n2 2 5\n",
 		"days/2/notes": "not a part", "days/_old/a.mtx": "not a part",
+		"hive/_SUCCESS": "", "hive/a=1/b=1/part-00003.ijv": "3 3 4\n", "hive/a=2/b=1/part-00007.ijv": "1 1 1\n2 2 5\n",
 		"zeros/part-00000": "", "zeros.mtd": `{"rows": 2, "cols": 1, "format": "text"}`,
 	}.enter(t)
-	for _, descriptor := range []string{"spark", "spark/", "spark/part-*", "bare.ijv", "bare.ijv?rows=3", "own", "own/*", "days/*/?.mtx"} {
+	for _, descriptor := range []string{"spark", "spark/", "spark/part-*", "bare.ijv", "bare.ijv?rows=3", "own", "own/*", "days/*/?.mtx", "hive/*/*/*"} {
 		assert.True(t, requireMatrix(t, descriptor, want).Indexed, descriptor)
 	}
 	assert.Equal(t, []string{"2 parts, added together", "1-based", "shape from .mtd"}, requireMatrix(t, "spark", want).Notes)
