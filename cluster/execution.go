@@ -57,10 +57,11 @@ type execution struct {
 	version   int
 	directory *directory
 	classes   schedule.Class
-	// waiting says that the job's caller waits for workers, and backlog that it is too far behind them.
-	waiting, backlog bool
-	dismissed        bool
-	lastLoss         error
+	// waiting counts the callers that wait for workers. backlog says that the driver is too far behind them.
+	waiting   int
+	backlog   bool
+	dismissed bool
+	lastLoss  error
 }
 
 // work runs an attempt on a member. If that succeeds, settle is called under the
@@ -119,10 +120,10 @@ func (x *execution) wait(done func() bool) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	defer wakeAtEnd(x.ctx, &x.changed)()
-	for x.waiting = true; x.ctx.Err() == nil && !done(); {
+	for x.waiting++; x.ctx.Err() == nil && !done(); {
 		x.changed.Wait()
 	}
-	x.waiting = false
+	x.waiting--
 	return context.Cause(x.ctx)
 }
 
@@ -177,7 +178,7 @@ func (x *execution) keepTime() {
 	for range ticks(x.ctx) {
 		x.update(func() {
 			x.scheduler.Tick(time.Since(x.began))
-			if starved++; !x.waiting || x.backlog || x.scheduler.Running() > 0 {
+			if starved++; x.waiting == 0 || x.backlog || x.scheduler.Running() > 0 {
 				starved = 0
 			} else if starved > graceBeats {
 				x.fail(x.starvation())

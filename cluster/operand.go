@@ -40,6 +40,8 @@ type operand struct {
 	// pieces is set if it travels as pieces.
 	pieces lazy[*broadcast.Origin]
 	file   formats.ScratchFile
+	// fetched is set if the driver reads the shards itself.
+	fetched shard.Operand
 }
 
 // mostFiles keeps the manifests of both operands within the limits of one message.
@@ -115,6 +117,9 @@ func (o *operand) routeTo(m *member, plan *mapmm.Plan) (route, error) {
 
 // free closes only scratch, so no failure matters.
 func (o *operand) free() {
+	if o.fetched != nil {
+		o.fetched.Free()
+	}
 	if _ = o.file.Close(); o.held != nil {
 		_ = o.held.Close()
 	}

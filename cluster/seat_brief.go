@@ -34,7 +34,7 @@ type assignment struct {
 	grid        mapmm.Output
 	file        *storage.Output
 	closeOutput func()
-	nonce string
+	nonce       string
 }
 
 // operandsByName is the opener of a runner. The same file may be both operands,

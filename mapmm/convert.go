@@ -10,7 +10,7 @@ import (
 )
 
 // Convert writes a matrix to target, and returns how it was read. Of opts it
-// uses Threads, Memory, Scratch, Type and Progress.
+// uses Threads, Memory, Scratch, Type, Progress and Executor, which only reads.
 func Convert(ctx context.Context, a Operand, target formats.Target, opts Options) (formats.Info, error) {
 	s, valueType, err := begin(opts, a, a)
 	if err != nil {
@@ -23,8 +23,11 @@ func Convert(ctx context.Context, a Operand, target formats.Target, opts Options
 }
 
 func convert[T blocks.Float](ctx context.Context, s *session, a Operand, target formats.Target) (formats.Info, error) {
-	in := newInput[T](a.source)
-	defer in.close()
+	in, closeInput, err := openInput[T](ctx, s, a)
+	if err != nil {
+		return formats.Info{}, err
+	}
+	defer closeInput()
 	transposed := a.transposed && !in.info.Vector
 	// Where the shape is known, an output that cannot be is refused before any work.
 	if !shapeKnown(in.info) {

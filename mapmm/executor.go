@@ -41,6 +41,9 @@ type Execution interface {
 	// the shape settled. A sparse one is wanted by rows or, if transposed, by
 	// columns. Asking again costs nothing.
 	Load(ctx context.Context, side partition.Side, transposed bool, progress func(done, total int64)) (formats.Info, error)
+	// Fetch returns a loaded operand as a source that this process can read, in
+	// the orientation of its load, until Close.
+	Fetch(side partition.Side) (formats.Source, error)
 	// Execute runs a plan whose operands are loaded. It stores each cell of the
 	// result, and calls Done exactly once for each task.
 	Execute(ctx context.Context, plan *Plan, to Destination) (Report, error)

@@ -7,6 +7,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/reblock"
+	"github.com/mapmm/mapmm/partition"
 )
 
 // input is an operand on its way to being read by box.
@@ -14,6 +15,9 @@ type input[T blocks.Float] struct {
 	source formats.Source
 	// info is the source's own, and is settled by load.
 	info formats.Info
+
+	// elsewhere, if it is set, reads the source in place of this process.
+	elsewhere Execution
 
 	loaded bool
 	// transposed says that dense or sparse holds the transpose of the source.
@@ -26,6 +30,32 @@ func newInput[T blocks.Float](source formats.Source) *input[T] {
 	return &input[T]{source: source, info: source.Info()}
 }
 
+// openInput returns the one operand of a call, which the session's executor, if any, will read.
+func openInput[T blocks.Float](ctx context.Context, s *session, a Operand) (in *input[T], closeIt func(), err error) {
+	in = newInput[T](a.source)
+	if s.Executor == nil {
+		return in, in.close, nil
+	}
+	if _, in.elsewhere, err = start[T](ctx, s, a, a); err != nil {
+		return nil, nil, err
+	}
+	return in, func() {
+		in.close()
+		in.elsewhere.Close()
+	}, nil
+}
+
+// readable returns what load has to read.
+func (in *input[T]) readable(ctx context.Context, s *session, transposed bool) (formats.Source, error) {
+	if in.elsewhere == nil {
+		return in.source, nil
+	}
+	if _, err := in.elsewhere.Load(ctx, partition.Left, transposed, s.reading(in.info)); err != nil {
+		return nil, err
+	}
+	return in.elsewhere.Fetch(partition.Left)
+}
+
 // load makes the source, or its transpose, readable by box. It reblocks only
 // what needs it, and only once.
 func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err error) {
@@ -36,10 +66,14 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err 
 		return nil
 	}
 	in.close()
+	source, err := in.readable(ctx, s, transposed)
+	if err != nil {
+		return err
+	}
 	var info formats.Info
 	if in.info.Sparse {
-		in.sparse, info, err = reblock.LoadSparse[T](ctx, in.source, transposed, s.forReading(in.info))
-	} else if in.dense, info, err = reblock.LoadDense[T](ctx, in.source, s.forReading(in.info)); transposed {
+		in.sparse, info, err = reblock.LoadSparse[T](ctx, source, transposed, s.forReading(in.info))
+	} else if in.dense, info, err = reblock.LoadDense[T](ctx, source, s.forReading(in.info)); transposed {
 		in.dense = in.dense.T()
 	}
 	if err != nil {

@@ -27,14 +27,17 @@ type Inspection struct {
 }
 
 // Inspect reads a whole matrix and describes it. Of opts it uses Threads,
-// Memory, Scratch and Progress.
+// Memory, Scratch, Progress and Executor.
 func Inspect(ctx context.Context, a Operand, opts Options) (Inspection, error) {
 	s, _, err := begin(opts, a, a)
 	if err != nil {
 		return Inspection{}, err
 	}
-	in := newInput[float64](a.source)
-	defer in.close()
+	in, closeInput, err := openInput[float64](ctx, s, a)
+	if err != nil {
+		return Inspection{}, err
+	}
+	defer closeInput()
 	if err := in.load(ctx, s, a.transposed && !in.info.Vector); err != nil {
 		return Inspection{}, err
 	}

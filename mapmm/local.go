@@ -23,12 +23,20 @@ func (l local[T]) Capacity() Capacity {
 }
 
 func (l local[T]) Load(ctx context.Context, side partition.Side, transposed bool, _ func(done, total int64)) (formats.Info, error) {
-	in := l.operands.a
-	if side == partition.Right {
-		in = l.operands.b
-	}
+	in := l.input(side)
 	err := in.load(ctx, l.session, transposed)
 	return in.info, err
+}
+
+func (l local[T]) Fetch(side partition.Side) (formats.Source, error) {
+	return l.input(side).source, nil
+}
+
+func (l local[T]) input(side partition.Side) *input[T] {
+	if side == partition.Left {
+		return l.operands.a
+	}
+	return l.operands.b
 }
 
 func (l local[T]) Close() { l.operands.close() }

@@ -49,6 +49,10 @@ func (e *remoteExecutor) Load(_ context.Context, side partition.Side, _ bool, _ 
 	return e.product.Operand(side).Source().Info(), nil
 }
 
+func (e *remoteExecutor) Fetch(side partition.Side) (formats.Source, error) {
+	return e.product.Operand(side).Source(), nil
+}
+
 func (*remoteExecutor) Close() {}
 
 func (e *remoteExecutor) Execute(ctx context.Context, plan *mapmm.Plan, to mapmm.Destination) (_ mapmm.Report, err error) {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -206,6 +208,9 @@ func TestPartsOnTheWorkersOwnDisks(t *testing.T) {
 		j = newJob(t, whole, "multiply", folder, folder, "--transpose-a", "-o", "C.npy")
 		j.args[1], j.args[2] = spread, spread
 		j.on(t, c)
+		j = newJob(t, whole, "convert", folder, "-o", "C.npz")
+		j.args[1] = spread
+		j.on(t, c)
 	}
 
 	fails := func(operand string, status int, pattern string) {
@@ -227,4 +232,35 @@ func TestPartsOnTheWorkersOwnDisks(t *testing.T) {
 	}
 	fails("worker:xnpy?parts=5", 1, `cannot read worker:xnpy: the 4 workers have 4 parts of it, and parts= says 5.*`)
 	newDriver(t, c.Dir, "multiply", "worker:xnpy?parts=5", w).fails(2, `.*only a job with --cluster can read it`)
+}
+
+// TestEveryPublicFileReadsAlikeOnACluster also holds the errors to those of a local run.
+func TestEveryPublicFileReadsAlikeOnACluster(t *testing.T) {
+	testenv.Long(t)
+	data, samples := testenv.Shared(t, "data"), testenv.Shared(t, "systemds", "samples")
+	out := t.TempDir()
+	c := testenv.NewCluster(t, 2, "--data-dir", data, "--data-dir", samples, "--data-dir", out)
+	for _, dir := range []string{data, samples} {
+		names, err := storage.Local.List(dir)
+		require.NoError(t, err)
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, ".mtd") }) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				dir, path := filepath.Join(out, filepath.Base(dir)+name), filepath.Join(dir, name)
+				require.NoError(t, os.Mkdir(dir, 0o700))
+				inspection := newDriver(t, dir, "inspect", path, "--json")
+				if inspection.status() != 0 {
+					newDriver(t, dir, append(c.Flags(), "inspect", path)...).fails(1, regexp.QuoteMeta(strings.TrimSpace(strings.TrimPrefix(inspection.stderr.String(), "driver: "))))
+					return
+				}
+				var found matrixJSON
+				require.NoError(t, json.Unmarshal([]byte(inspection.stdout.String()), &found))
+				assert.Equal(t, found, decoded[matrixJSON](t, dir, append(c.Flags(), "inspect", path)...))
+				newJob(t, dir, "convert", path, "-o", "C.npz").on(t, c)
+				smaller := map[bool]string{true: "--transpose-a", false: "--transpose-b"}[found.Cols <= found.Rows]
+				report := newJob(t, dir, "multiply", path, path, smaller, "-o", "C.npz").on(t, c)
+				assert.Empty(t, report.Notes)
+			})
+		}
+	}
 }

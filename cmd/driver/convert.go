@@ -28,6 +28,7 @@ func newConvert(s *settings) *cobra.Command {
 		}),
 	}
 	s.addResultFlags(cmd, "float32 only if A is")
+	s.cluster.addForJob(cmd)
 	return cmd
 }
 

@@ -23,6 +23,7 @@ of non-zeros, their sum, the Frobenius norm and the values at the top left.`,
 		RunE:              s.action(s.inspect),
 	}
 	s.addResourceFlags(cmd)
+	s.cluster.addForJob(cmd)
 	return cmd
 }
 

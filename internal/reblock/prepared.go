@@ -47,9 +47,10 @@ func readerOf[T blocks.Float](file io.ReaderAt) func(at int64, dst []T) error {
 	}
 }
 
-// NewSparse returns the matrix that reader gives up to so many entries of.
-func NewSparse[T blocks.Float](reader SparseReader[T], entries int64) *Sparse[T] {
-	return &Sparse[T]{reader: reader, entries: entries}
+// NewSparse returns the matrix that reader gives up to so many entries of. The
+// fences are ascending rows with about equal entries between them.
+func NewSparse[T blocks.Float](reader SparseReader[T], entries int64, fences []int64) *Sparse[T] {
+	return &Sparse[T]{reader: reader, entries: entries, fences: fences}
 }
 
 // ScannerOf returns what a load of src would scan, or nil if it would read src in place.

@@ -51,7 +51,9 @@ type player struct {
 	transcript strings.Builder
 }
 
-func (p *player) say(format string, args ...any) { fmt.Fprintf(&p.transcript, "  "+format+"\n", args...) }
+func (p *player) say(format string, args ...any) {
+	fmt.Fprintf(&p.transcript, "  "+format+"\n", args...)
+}
 
 func (p *player) play(words []string) {
 	if len(words) == 0 || words[0] == "#" {

@@ -72,7 +72,7 @@ func Assemble[T blocks.Float](ctx context.Context, l Layout, means Means) (Opera
 		return nil, err
 	}
 	if l.Info.Sparse {
-		return newSparse(l, reblock.NewSparse(newBands[T](ctx, l, means), l.Entries)), nil
+		return newSparse(l, reblock.NewSparse(newBands[T](ctx, l, means), l.Entries, append([]int64{0}, l.Bands...))), nil
 	}
 	whole := l.Whole()
 	return newDense(l, reblock.NewDense(whole.Rows.To, whole.Cols.To, mosaic[T]{ctx, l.Places, means}.read)), nil

@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/cluster/internal/schedule"
+	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/wire"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// Fetch implements mapmm.Execution.
+func (x *execution) Fetch(side partition.Side) (_ formats.Source, err error) {
+	o := x.operands[slices.Index(sides[:], side)]
+	means := shard.Means{Locate: o.locate, Scratch: x.product.Scratch, Sorting: make(slots, cap(x.senders)/2)}
+	if x.product.Type == blocks.Float32 {
+		o.fetched, err = shard.Assemble[float32](x.ctx, o.layout, means)
+	} else {
+		o.fetched, err = shard.Assemble[float64](x.ctx, o.layout, means)
+	}
+	return o.fetched, err
+}
+
+// locate is shard.Means.Locate for the driver. A box goes through scratch, so that
+// it can be pulled again from the start if its holder is lost.
+func (o *operand) locate(id int) (shard.Held, shard.Pull) {
+	return o.held, func(ctx context.Context, box blocks.Box, consume func(io.Reader) error) error {
+		x, spool := o.x, o.x.product.Scratch.NewFile()
+		defer spool.Close() //nolint:errcheck // Nothing in it is needed any more.
+		for losses := 1; ; losses++ {
+			var m *member
+			if err := x.wait(func() bool {
+				m = x.members[x.scheduler.Holder(schedule.TaskID(id))]
+				return x.scheduler.Complete(o.group())
+			}); err != nil {
+				return err
+			}
+			var size int64
+			_, err := shardCall.Stream(ctx, m.peer, to(m.seat, shardRequest{id, box}), func(data io.Reader) (err error) {
+				size, err = io.Copy(io.NewOffsetWriter(spool, 0), data)
+				return err
+			})
+			if err == nil {
+				return consume(io.NewSectionReader(spool, 0, size))
+			}
+			if !wire.FaultOf(err).Lost || losses == schedule.MaxLosses {
+				return err
+			}
+			x.update(func() { x.lose(m, err) })
+		}
+	}
+}
