@@ -54,6 +54,10 @@ func (o *output[T]) stream(ctx context.Context, matrix reblock.Dense[T]) error {
 	switch sink := o.sink.(type) {
 	case formats.DenseSink[T]:
 		encode = func(part *formats.Part, task Task, tile blocks.Dense[T]) {
+			if tile.RowStride == tile.Cols {
+				// A stretch is whole rows or a part of one, so short rows can go as one run.
+				tile = blocks.RowMajor(1, tile.Rows*tile.Cols, tile.Data)
+			}
 			for i := range tile.Rows {
 				sink.Encode(part, (task.Rows.From+int64(i))*box.Cols.Len()+task.Cols.From, tile.Row(i))
 			}

@@ -23,7 +23,6 @@ type scanner struct {
 	rowAt int64
 	// endsInTotal says that the last row has a label such as "Total".
 	endsInTotal bool
-	missing     int64
 }
 
 func (s *source) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {
@@ -35,13 +34,13 @@ func (s *source) Scan(ctx context.Context, split partition.Split, maxLine int64,
 		return formats.Tally{}, locate(ctx, s.file, err)
 	}
 	cols := int64(s.values)
-	return formats.Tally{Records: scan.out.at - split.First*cols, Rows: scan.out.at / cols, Cols: cols, Missing: scan.missing}, nil
+	return formats.Tally{Records: scan.out.at - split.First*cols, Rows: scan.out.at / cols, Cols: cols, Missing: scan.shape.Filled}, nil
 }
 
 func (s *source) scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (*scanner, error) {
 	scan := &scanner{
 		reader: s.read(ctx, s.body, split.Span, maxLine), y: s.layout,
-		shape: text.RowShape{Separator: s.sep[0], Point: s.notation.mark, Width: s.width},
+		shape: text.RowShape{Separator: s.sep[0], Point: s.notation.mark, Width: s.width, Fills: !s.matrix || s.Fills, Filler: s.Missing},
 		out:   newBatcher(s.layout, split.First, s.info.Rows, yield),
 	}
 	scan.fast = len(s.sep) == 1 && s.sep[0] != s.notation.mark && s.quoting != unquoted &&
@@ -126,7 +125,7 @@ func (s *scanner) cell(col int) (float64, error) {
 		return s.emptyCell(s.cellAt, col)
 	}
 	if isMissing(cell, s.y.missingWords) {
-		s.missing++
+		s.shape.Filled++
 		return s.y.Missing, nil
 	}
 	v, ok := s.y.notation.parse(cell)
@@ -140,7 +139,7 @@ func (s *scanner) cell(col int) (float64, error) {
 func (s *scanner) emptyCell(at int64, col int) (float64, error) {
 	switch meta := s.y.meta; {
 	case !s.y.matrix || s.y.Fills:
-		s.missing++
+		s.shape.Filled++
 		return s.y.Missing, nil
 	case meta.Fill != nil && !*meta.Fill:
 		return 0, faultAt(at, "%s is empty, and %s says that no cell is; add missing= with the value for such cells", s.y.columnName(col), meta.Path)

@@ -90,16 +90,7 @@ type sink[T blocks.Float] struct{ *writer }
 func (sink[T]) ColMajor() bool { return false }
 
 func (s sink[T]) Encode(part *formats.Part, at int64, values []T) {
-	lines := part.Streams[0]
-	left := s.cols - at%max(1, s.cols)
-	for _, v := range values {
-		end := s.sep
-		if left--; left == 0 {
-			end, left = '\n', s.cols
-		}
-		lines = append(text.AppendFloat(lines, v), end)
-	}
-	part.Streams[0] = lines
+	part.Streams[0] = text.AppendRows(part.Streams[0], values, s.sep, at, s.cols)
 	part.Entries += int64(len(values))
 }
 

@@ -57,11 +57,7 @@ type arraySink[T blocks.Float] struct{ out *storage.Output }
 func (arraySink[T]) ColMajor() bool { return true }
 
 func (arraySink[T]) Encode(part *formats.Part, _ int64, values []T) {
-	lines := part.Streams[0]
-	for _, v := range values {
-		lines = append(text.AppendFloat(lines, v), '\n')
-	}
-	part.Streams[0] = lines
+	part.Streams[0] = text.AppendRows(part.Streams[0], values, 0, 0, 1)
 	part.Entries += int64(len(values))
 }
 

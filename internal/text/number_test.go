@@ -162,6 +162,23 @@ func TestAppendFloatEqualsStrconv(t *testing.T) {
 	}
 }
 
+func TestAppendRowsAtEveryExponent(t *testing.T) {
+	var values []float64
+	for exponent := range uint64(2 * 2048) {
+		for _, fraction := range []uint64{0, 1, 1 << 29, 1 << 51, 1<<52 - 1} {
+			values = append(values, math.Float64frombits(exponent<<52|fraction), math.Pow10(int(exponent%640)-325))
+		}
+	}
+	var narrow []float32
+	var want, wantNarrow []byte
+	for _, v := range values {
+		narrow = append(narrow, float32(v))
+		want, wantNarrow = append(appendSlowly(want, v), ' '), append(appendSlowly(wantNarrow, float32(v)), ' ')
+	}
+	assert.Equal(t, strings.Split(string(want), " "), strings.Split(string(AppendRows(nil, values, ' ', 0, 1<<40)), " "))
+	assert.Equal(t, strings.Split(string(wantNarrow), " "), strings.Split(string(AppendRows(nil, narrow, ' ', 0, 1<<40)), " "))
+}
+
 func FuzzParseFloat(f *testing.F) {
 	for _, spelling := range spellings {
 		f.Add(spelling)

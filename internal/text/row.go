@@ -1,0 +1,141 @@
+package text
+
+import (
+	"math"
+	"math/bits"
+)
+
+// RowShape says which cells Numbers takes.
+type RowShape struct {
+	// Separator is a space for any run of blanks. Point is the decimal mark.
+	Separator, Point byte
+	// Width is the number of cells on a line. Empty ones may follow them.
+	Width int
+	// If Fills is set, a cell after the first that is empty or NA reads as Filler,
+	// and is counted in Filled.
+	Fills  bool
+	Filler float64
+	Filled int64
+}
+
+// Numbers parses cells into dst, from that in column col on and across lines.
+// It stops before the first that is not an ordinary number, and returns the
+// count and the column that is next.
+func (p Pieces) Numbers(dst []float64, shape *RowShape, col int) (n, next int) {
+	start, size := cursorAt(p.lines.ready), len(p.lines.ready)
+	if size == 0 {
+		return 0, col
+	}
+	cell, left := start, shape.Width-col
+	for short := true; n < len(dst); n++ {
+		if short {
+			var count int
+			count, cell, left = shape.shortNumbers(dst[n:], cell, size-cell.since(start), left)
+			if n += count; n == len(dst) {
+				break
+			}
+		}
+		v, c, ok := cell.decimalWith(shape.Point)
+		short = c.since(cell) <= 8
+		var filled int64
+		if left > 1 && ok && c.byte() == shape.Separator {
+			c = c.skip(1)
+		} else {
+			if !ok {
+				v, c, filled, ok = shape.unusual(cell, left)
+				short = short && c.since(cell) <= 3
+			}
+			if ok {
+				c, ok = shape.endCell(c, left == 1)
+			}
+		}
+		// What lies past the ready text is another span's, or incomplete.
+		if !ok || c.since(start) > size {
+			break
+		}
+		if left--; left == 0 {
+			left = shape.Width
+		}
+		dst[n], cell, shape.Filled = v, c, shape.Filled+filled
+	}
+	p.Advance(cell.since(start))
+	return n, shape.Width - left
+}
+
+var exactPowers = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// shortNumbers is Numbers for bare cells of a sign and up to eight bytes, in the
+// next size bytes. Their digits and their power of ten are exact floats, so one
+// division rounds them right. Where the point is, if anywhere, takes no branch.
+func (s *RowShape) shortNumbers(dst []float64, cell cursor, size, left int) (n int, next cursor, nextLeft int) {
+	const highBits = 0x8080808080808080
+	start, points := cell, 0x0101010101010101*uint64(s.Point^'0')
+	for ; n < len(dst); n++ {
+		negative := uint64(signBit[cell.byte()])
+		c := cell.skip(uint(negative))
+		word := c.word()
+		others := (word + 0x7676767676767676 | word) & highBits
+		// point is the high bit of the first byte that is no digit, if that is the mark.
+		point := others & -others &^ ((word^points)&^highBits + 0x7f7f7f7f7f7f7f7f | word)
+		length := uint(bits.TrailingZeros64(others^point)) / 8
+		digits := length - uint((point|-point)>>63)
+		word ^= (word ^ word>>8) & -(point >> 7)
+
+		end := c.skip(length).byte()
+		if c = c.skip(length + 1); digits == 0 || c.since(start) > size {
+			break
+		}
+		if left > 1 && end == s.Separator {
+			left--
+		} else if left == 1 && end == '\n' {
+			left = s.Width
+		} else {
+			break
+		}
+		v := float64(int64(firstDigits(word, digits))) / exactPowers[(digits-uint(bits.TrailingZeros64(others))/8)&15]
+		dst[n], cell = math.Float64frombits(math.Float64bits(v)|negative<<63), c
+	}
+	return n, cell, left
+}
+
+// unusual reads a cell that is padded, quoted, missing or NaN. It returns the
+// place after what it read, and the number of cells that it filled.
+func (s *RowShape) unusual(cell cursor, left int) (v float64, end cursor, filled int64, ok bool) {
+	c := cell
+	for c.byte() == ' ' || c.byte() == '\t' && s.Separator == ' ' {
+		c = c.skip(1)
+	}
+	letters, fills := c.word()^zeroDigits, s.Fills && left < s.Width
+	switch b := c.byte(); {
+	case b == '"':
+		v, c, ok = c.skip(1).decimalWith(s.Point)
+		return v, c.skip(1), 0, ok && c.byte() == '"'
+	case letters&0xffffff|0x202020 == 'n'|'a'<<8|'n'<<16:
+		return math.NaN(), c.skip(3), 0, true
+	case letters&0xffff == 'N'|'A'<<8:
+		return s.Filler, c.skip(2), 1, fills
+	case b == s.Separator || isLineEnd(b):
+		return s.Filler, c, 1, fills && s.Separator != ' '
+	case c == cell:
+		return 0, c, 0, false
+	}
+	v, c, ok = c.decimalWith(s.Point)
+	return v, c, 0, ok
+}
+
+// endCell moves past the padding and the separator, or the end of the line.
+func (s *RowShape) endCell(c cursor, last bool) (cursor, bool) {
+	if last {
+		for c.byte() == s.Separator {
+			c = c.skip(1)
+		}
+		return c.endLine()
+	}
+	if s.Separator == ' ' {
+		return c.skip(1), isBlank(c.byte())
+	}
+	for c.byte() == ' ' {
+		c = c.skip(1)
+	}
+	return c.skip(1), c.byte() == s.Separator
+}
