@@ -3,14 +3,20 @@ package csv
 import (
 	"bytes"
 	"slices"
-
-	"github.com/mapmm/mapmm/internal/text"
 )
 
 const quoteAdvice = "if quotes are ordinary characters in this file, add quote=none"
 
 // quotedCell reads a cell that starts with a quote, and may go on over many lines.
 func (r *reader) quotedCell() (cell []byte, ok bool) {
+	// As a rule the next quote closes the cell, which then needs no copy.
+	ready := r.Ready()
+	if n := 2 + bytes.IndexByte(ready[1:], '"'); n > 1 && n < min(len(ready), maxCell) && r.stops[ready[n]] && r.quoting == doubled && len(r.sep) == 1 {
+		r.quoted = true
+		r.Advance(n)
+		r.endCell()
+		return ready[1 : n-1], true
+	}
 	r.Advance(1)
 	if !r.joinQuoted() || !r.Continue() {
 		return r.fail("a quote opens here and is never closed; " + quoteAdvice)
@@ -92,44 +98,4 @@ func (r *reader) quotedWord() []byte {
 		}
 	}
 	return r.plainCell()
-}
-
-// seeker finds one byte again and again, and looks at each part of the text once.
-type seeker struct{ at int64 }
-
-// find returns the index of the next b in what is ready, or else the length of that.
-func (s *seeker) find(p text.Pieces, b byte) int {
-	if s.at <= p.Offset() {
-		n := bytes.IndexByte(p.Ready(), b)
-		if n < 0 {
-			n = len(p.Ready())
-		}
-		s.at = p.Offset() + int64(n)
-	}
-	return int(s.at - p.Offset())
-}
-
-// lineLength returns how much of what is ready comes before a line end.
-func (r *reader) lineLength() int { return min(r.lf.find(r.Pieces, '\n'), r.cr.find(r.Pieces, '\r')) }
-
-// skipLine moves past the next line end, whatever comes before it.
-func (r *reader) skipLine() {
-	for r.Continue() {
-		if r.Advance(r.lineLength()); len(r.Ready()) > 0 {
-			r.endLine()
-			return
-		}
-	}
-}
-
-// skipRecord moves past the rest of the record. It cuts cells only up to the last quote.
-func (r *reader) skipRecord() {
-	for !r.ended && r.Continue() {
-		if n := r.lineLength(); n < r.quote.find(r.Pieces, '"') {
-			r.Advance(n)
-			r.endLine()
-		} else {
-			r.next()
-		}
-	}
 }

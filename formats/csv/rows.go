@@ -28,7 +28,7 @@ func (r *reader) peek() lineKind {
 	ready, kind := r.Ready(), blankLine
 	for i, b := range ready {
 		switch {
-		case b > '#' && !r.stops[b] && kind == blankLine:
+		case b >= '"' && b != '#' && !r.stops[b] && kind == blankLine:
 			return dataLine
 		case r.blanks[b]:
 		case isLineEnd(b):
@@ -107,16 +107,22 @@ func (y *layout) hashIsLabel(r *reader) bool {
 	return words == y.width
 }
 
-var totalLabel = regexp.MustCompile(`^(?i)[ "]*((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
+var totalLabel = regexp.MustCompile(`^(?i)((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
 
 // atTotal reports whether the row that r is at has a label such as "Total".
 func (r *reader) atTotal() bool {
 	const longest = len(` "grand totals:" ,`)
 	start := r.Ready()[:min(longest, len(r.Ready()))]
-	// Most labels are told apart by three letters, at a fraction of the cost.
-	if word := bytes.TrimLeft(start, ` "`); len(word) < 3 || !strings.Contains("tot gra sum", string([]byte{word[0] | ' ', word[1] | ' ', word[2] | ' '})) {
-		return false
+	for len(start) > 0 && (start[0] == ' ' || start[0] == '"') {
+		start = start[1:]
 	}
-	match := totalLabel.Find(start)
-	return match != nil && r.stops[match[len(match)-1]]
+	// Most labels are told apart by three letters, at a fraction of the cost.
+	if len(start) > 3 {
+		switch [3]byte{start[0] | ' ', start[1] | ' ', start[2] | ' '} {
+		case [3]byte{'t', 'o', 't'}, [3]byte{'g', 'r', 'a'}, [3]byte{'s', 'u', 'm'}:
+			match := totalLabel.Find(start)
+			return match != nil && r.stops[match[len(match)-1]]
+		}
+	}
+	return false
 }

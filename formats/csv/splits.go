@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -37,27 +36,6 @@ func (y *layout) count(ctx context.Context, body *text.File, span blocks.Range) 
 		r.skipRecord()
 		c.rows, c.rowsEnd = c.rows+empty.rows+1, r.Offset()
 	}
-}
-
-// skipPlainRows moves past lines that plainly are one row each, and returns their count.
-func (r *reader) skipPlainRows() (rows int64) {
-	if r.fault != nil || r.lf.find(r.Pieces, '\n') > r.cr.find(r.Pieces, '\r')+1 {
-		return 0
-	}
-	ready, at, cr := r.Ready()[:r.quote.find(r.Pieces, '"')], 0, r.cr.find(r.Pieces, '\r')
-	for ; at < len(ready) && ready[at] > '#' && !r.stops[ready[at]]; rows++ {
-		end := at + bytes.IndexByte(ready[at:], '\n')
-		if end < at || cr < end-1 {
-			break
-		}
-		if at = end + 1; cr < at {
-			if cr = at + bytes.IndexByte(ready[at:], '\r'); cr < at {
-				cr = len(ready)
-			}
-		}
-	}
-	r.Advance(at)
-	return rows
 }
 
 // trailing returns how many of the empty rows at the end of the file are rows of the matrix.

@@ -68,32 +68,34 @@ var exactPowers = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 // next size bytes. Their digits and their power of ten are exact floats, so one
 // division rounds them right. Where the point is, if anywhere, takes no branch.
 func (s *RowShape) shortNumbers(dst []float64, cell cursor, size, left int) (n int, next cursor, nextLeft int) {
-	const highBits = 0x8080808080808080
-	start, points := cell, 0x0101010101010101*uint64(s.Point^'0')
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	start, points, separators := cell, ones*uint64(s.Point^'0'), ones*uint64(s.Separator^'0')
 	for ; n < len(dst); n++ {
-		negative := uint64(signBit[cell.byte()])
-		c := cell.skip(uint(negative))
-		word := c.word()
+		// The next cell waits only for this one's end, so that is found by itself.
+		ends := separators
+		if left == 1 {
+			ends = ones * ('\n' ^ '0')
+		}
+		first, second := cell.word()^ends, cell.skip(8).word()^ends
+		span := uint(bits.TrailingZeros64((first-ones)&^first&highBits)) / 8
+		span += uint(bits.TrailingZeros64((second-ones)&^second&highBits|1<<63)) / 8 & -(span / 8)
+
+		negative := uint(signBit[cell.byte()])
+		word := cell.skip(negative).word()
 		others := (word + 0x7676767676767676 | word) & highBits
 		// point is the high bit of the first byte that is no digit, if that is the mark.
 		point := others & -others &^ ((word^points)&^highBits + 0x7f7f7f7f7f7f7f7f | word)
 		length := uint(bits.TrailingZeros64(others^point)) / 8
 		digits := length - uint((point|-point)>>63)
+		if length+negative != span || digits == 0 || cell.since(start)+int(span) >= size {
+			break
+		}
 		word ^= (word ^ word>>8) & -(point >> 7)
-
-		end := c.skip(length).byte()
-		if c = c.skip(length + 1); digits == 0 || c.since(start) > size {
-			break
-		}
-		if left > 1 && end == s.Separator {
-			left--
-		} else if left == 1 && end == '\n' {
-			left = s.Width
-		} else {
-			break
-		}
 		v := float64(int64(firstDigits(word, digits))) / exactPowers[(digits-uint(bits.TrailingZeros64(others))/8)&15]
-		dst[n], cell = math.Float64frombits(math.Float64bits(v)|negative<<63), c
+		dst[n], cell = math.Float64frombits(math.Float64bits(v)|uint64(negative)<<63), cell.skip(span+1)
+		if left--; left == 0 {
+			left = s.Width
+		}
 	}
 	return n, cell, left
 }

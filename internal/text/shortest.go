@@ -80,13 +80,10 @@ func shorten[T blocks.Float](dst []decimal, values []T) {
 			continue
 		}
 		// The outcome is random, so it takes no branch.
+		_, down := bits.Sub64(above, halfGap, 0)
+		_, up := bits.Sub64(ten, above+halfGap, 0)
 		digits := integer + fraction>>63
-		if above < halfGap {
-			digits = tens
-		}
-		if above+halfGap > ten {
-			digits = tens + 10
-		}
+		digits ^= (digits ^ (tens + 10*up)) & -(down | up)
 		if dropped > 0 {
 			short := (digits - 1e7) >> 63
 			digits, power = digits*(1e8+9e8*short), power-8-int(short)
