@@ -187,7 +187,7 @@ func (s survey) asHeader(at int, set settings) (top, error) {
 		return t, faultAt(w.start, "this line has one cell and the rows below have two: add decimal=comma if 1,5 is one number there, or skip=1 if this is a title")
 	case w.cells < s.filled && !t.shifted:
 		return t, faultAt(w.start, "this line has %d cells and the rows below have %d: if it is no header, add skip= with the number of lines to leave out", w.cells, s.filled)
-	case set.headerRows == formats.Unknown && w.numbers >= s.words(w) && s.words(w) > 0 && !(w.consecutive && w.numbers >= 2) && (w.decimals || w.kinds[0].isNumber()):
+	case set.headerRows == formats.Unknown && s.couldBeMistyped(w):
 		column := 0
 		for !w.kinds[column].isText() || !s.votes[column].numeric() {
 			column++
@@ -195,6 +195,12 @@ func (s survey) asHeader(at int, set settings) (top, error) {
 		return t, faultAt(w.start, "column %d has a word among numbers, in the first row: add header=true if that row names the columns, or correct the cell", column+1)
 	}
 	return t, nil
+}
+
+// couldBeMistyped reports whether a first row with words is more like data with a stray word than a header.
+func (s survey) couldBeMistyped(w row) bool {
+	countsColumns := w.consecutive && w.numbers >= 2
+	return s.words(w) > 0 && w.numbers >= s.words(w) && !countsColumns && (w.decimals || w.kinds[0].isNumber())
 }
 
 // checkNumericHeader fails if the first row could as well be years or column numbers.

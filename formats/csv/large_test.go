@@ -19,11 +19,11 @@ import (
 
 // awkward returns text that looks like the rows, quotes and comments of a table.
 func awkward(rng *rand.Rand, pieces int) string {
-	text := "t"
+	text := []string{"t"}
 	for range rng.IntN(pieces) {
-		text += []string{"\n", "\r\n", `"`, ",", ";", "\t", "a,1,2,b,3\n", "#", "é", " x"}[rng.IntN(10)]
+		text = append(text, []string{"\n", "\r\n", `"`, ",", ";", "\t", "a,1,2,b,3\n", "#", "é", " x"}[rng.IntN(10)])
 	}
-	return text + "z"
+	return strings.Join(text, "") + "z"
 }
 
 func requireCells(t *testing.T, want [][]float64, m texttest.Matrix) {

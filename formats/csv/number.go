@@ -51,12 +51,12 @@ func countDigits(b []byte) (n int) {
 	return n
 }
 
-// ungroup appends the sign and the whole part of a number to dst, without the
+// ungroup appends the sign and the integer part of a number to whole, without the
 // marks between its thousands, and returns the rest.
-func ungroup(dst, cell []byte, group byte) (whole, rest []byte) {
+func ungroup(whole, cell []byte, group byte) (_, rest []byte) {
 	sign := len(cell) - len(bytes.TrimLeft(cell, "+-"))
 	digits := countDigits(cell[sign:])
-	whole, rest = append(dst, cell[:sign+digits]...), cell[sign+digits:]
+	whole, rest = append(whole, cell[:sign+digits]...), cell[sign+digits:]
 	if digits == 0 || digits > 3 || cell[sign] == '0' {
 		return whole, rest
 	}

@@ -113,7 +113,10 @@ func (w *writer) writeHeader(labels formats.Labels) error {
 	}
 	names := func(yield func([]byte, error) bool) {
 		// These are SystemDS's names, and cannot be taken for data.
-		for j := int64(1); j <= w.cols && yield(strconv.AppendInt([]byte("C"), j, 10), nil); j++ {
+		for j := range w.cols {
+			if !yield(strconv.AppendInt([]byte("C"), j+1, 10), nil) {
+				return
+			}
 		}
 	}
 	if labels.Cols != nil {
