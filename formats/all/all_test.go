@@ -55,6 +55,8 @@ func TestDetection(t *testing.T) {
 		{"x", files{"x": market, "x.mtd": `{"rows": 2, "format": "mm"}`}, "mtx"},
 		{"x.ijv", files{"x.ijv": market}, "mtx"},
 		{"x.txt", files{"x.txt": "# rows\n1 2:0.5\n0 1:1"}, "libsvm"},
+		{"rows.gz", files{"rows.gz": texttest.Gzip(t, "1 2:0.5\n")}, "libsvm"},
+		{"x.tns.gz?base=1", files{"x.tns.gz": texttest.Gzip(t, bare)}, "tns"},
 		{"out.x", files{"out.x": "% asym positive\n" + bare}, "edges"},
 		{"x.ijv", files{"x.ijv": "1 1 1 1\n", "x.ijv.mtd": `{"data_type": "tensor", "format": "text"}`}, "tns"},
 		{"x.csv", files{"x.csv": texttest.Gzip(t, "\n"+market)}, "mtx"},

@@ -91,8 +91,8 @@ func open(ctx context.Context, in *storage.Input, opts formats.Options, scratch 
 	if err != nil {
 		return nil, err
 	}
-	if file.Compressed() && !f.isText {
-		// Binary formats are read by offset.
+	if file.Compressed() && (!f.isText || f.surveyed && opts["base"] == "") {
+		// Binary formats are read by offset, and surveyed text is read twice.
 		spool := storage.NewSpool(scratch)
 		defer func() {
 			if err != nil {

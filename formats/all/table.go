@@ -40,6 +40,8 @@ type format struct {
 	// resembles reports whether the first lines could be the format's. That is
 	// only ever a suggestion: three columns may as well be a table as cells.
 	resembles func(head []byte) bool
+	// surveyed says that a pass to find the index base comes before the scan.
+	surveyed bool
 	// isText says that a compressed file is read as a stream. Any other is unpacked first.
 	isText bool
 	open   func(*storage.Input, formats.Options) (formats.Source, error)
@@ -55,9 +57,9 @@ var table = []format{
 	{name: "npz", extensions: []string{".npz"}, signed: magic("PK\x03\x04"), open: npz.Open, create: npz.Create},
 	{name: mtx.Name, extensions: []string{".mtx", ".mm"}, inMetadata: "mm", signed: mtx.Recognize, isText: true, open: mtx.Open, create: mtx.Create},
 	{name: ijv.Name, extensions: []string{".ijv"}, inMetadata: mtd.Text, resembles: cells.Recognize, isText: true, open: ijv.Open, create: ijv.Create},
-	{name: tns.Name, extensions: []string{".tns"}, resembles: tns.Recognize, isText: true, open: tns.Open},
+	{name: tns.Name, extensions: []string{".tns"}, resembles: tns.Recognize, isText: true, surveyed: true, open: tns.Open},
 	{name: edges.Name, extensions: []string{".edges", ".konect"}, signed: edges.IsKONECT, resembles: edges.Recognize, isText: true, open: edges.Open},
-	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, open: libsvm.Open},
+	{name: libsvm.Name, extensions: []string{".libsvm", ".svm"}, inMetadata: "libsvm", evident: libsvm.Recognize, isText: true, surveyed: true, open: libsvm.Open},
 	{name: systemds.Name, inMetadata: mtd.Binary, signed: magic(systemds.Magic), open: systemds.Open, createWith: systemds.Create, outputOptions: []string{"block", "empty"}},
 	{name: csv.Name, extensions: []string{".csv", ".tsv"}, inMetadata: csv.Name, isText: true, open: csv.Open, createWith: csv.Create, outputOptions: csv.OutputOptions},
 	// The first byte of a page's header sets Parquet apart from a table whose first column is PAR1.
