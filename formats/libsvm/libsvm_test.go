@@ -169,6 +169,19 @@ func TestAnySpellingLengthAndSplitGivesTheSameCells(t *testing.T) {
 	assert.Equal(t, int64(300), m.Rows)
 }
 
+func TestALineMayBeFoldedAtAnyByte(t *testing.T) {
+	const window, pairs = 256 << 10, 2600
+	for _, separator := range []string{" ", ","} {
+		filler := strings.Repeat(separator+"1:"+strings.Repeat("0", 96)+"1", pairs)
+		for shift := range 18 {
+			content := strings.Repeat("0", window-len(filler)-shift) + filler + separator + "0:2" + separator + "3:4#0:9\r\n1" + separator + "2:5\n"
+			m, err := texttest.Case{Content: "\n" + content}.ReadInSplits(t, Open, name, window/2)
+			require.NoError(t, err)
+			require.Equal(t, rows{{2, pairs, 0, 4}, {0, 0, 5, 0}}, m.Dense())
+		}
+	}
+}
+
 func TestRecognize(t *testing.T) {
 	for head, want := range map[string]bool{
 		"+1 1:0.5 2:1 \n":                            true,

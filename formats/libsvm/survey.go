@@ -93,15 +93,13 @@ func (s *source) skim(ctx context.Context, span blocks.Range, counted bool) (fou
 // hasIndexZero looks at the current line. It leaves a bad one for the scan to
 // report, which finds the first.
 func (r *reader) hasIndexZero(starts bool) bool {
-	mayLead := bytes.HasPrefix(r.line, []byte("0")) && (!starts || r.leading == firstFeature)
-	if !r.folded && !mayLead && !r.lines.MayLeadWithZero(len(r.line)) {
-		return false
-	}
+	suspect := r.lines.MayLeadWithZero(len(r.line)) || bytes.HasPrefix(r.line, []byte("0")) && (!starts || r.leading == firstFeature)
 	var err *syntaxError
-	if starts {
+	// The prefix also tells how the rest of a folded line is separated.
+	if starts && (suspect || r.folded) {
 		r.at, err = r.parse(r.line, r.leading)
 	}
-	for err == nil {
+	for suspect && err == nil {
 		var f feature
 		at := r.at
 		if f, r.at, err = parseFeature(r.line, at, r.commas); r.at == at {

@@ -11,7 +11,7 @@ import (
 // dropped. If folded, the next line goes on where the current one stops. It is
 // called once for each line.
 func (l *Lines) MoreFolded() (more, folded bool) {
-	for len(l.ready) == 0 && l.err == nil && l.offset < l.end && !l.eof && l.wholeLines() == 0 {
+	for len(l.ready) == 0 && l.err == nil && l.offset < l.end && !l.eof && !endsLine(l.pending) {
 		if len(l.pending) < l.capacity() {
 			l.read()
 			continue
@@ -30,6 +30,11 @@ func (l *Lines) MoreFolded() (more, folded bool) {
 		return true, true
 	}
 	return l.More(), false
+}
+
+// endsLine is wholeLines() > 0, and much faster where that is false.
+func endsLine(text []byte) bool {
+	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(bytes.TrimSuffix(text, []byte("\r")), '\r') >= 0
 }
 
 // PairShape says which fields Pairs takes.
