@@ -91,3 +91,20 @@ func TestLibsvmMeetsLongerWeights(t *testing.T) {
 		require.Equal(t, figure(want), decoded[inspected](t, dir, "inspect", "y.npy").Sum, descriptor)
 	}
 }
+
+// The graph's rows are skewed, so threads get shares of very different lengths.
+func TestASquaredGraphEqualsSciPysOnAnyThreads(t *testing.T) {
+	t.Parallel()
+	dir, path := t.TempDir(), testenv.Shared(t, "data", "wiki-Vote.txt")
+	newDriver(t, dir, "multiply", path, path, "-o", "1.npz").fails(1, ".*add format=edges.*")
+	for _, threads := range []string{"1", "4"} {
+		newDriver(t, dir, "multiply", path+"?format=edges", path+"?format=edges", "--threads", threads, "-o", threads+".npz").succeeds()
+	}
+	requireSameFile(t, filepath.Join(dir, "1.npz"), filepath.Join(dir, "4.npz"), "the product on 4 threads")
+	const differences = `
+import sys, numpy as np, scipy.sparse as sp
+i, j = np.loadtxt(sys.argv[1], dtype=int).T
+a = sp.csr_array((np.ones(len(i)), (i, j)), shape=[max(i.max(), j.max()) + 1] * 2)
+print((a @ a != sp.load_npz(sys.argv[2])).nnz)`
+	require.Equal(t, "0\n", testenv.Python(t, differences, path, filepath.Join(dir, "4.npz")))
+}
