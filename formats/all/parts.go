@@ -167,6 +167,9 @@ func (d *folder) declare(f *format, first *storage.Input) (err error) {
 	if d.Rows, err = d.opts.Count("rows"); err != nil {
 		return fmt.Errorf("%s: %w", d.Listing.Name, err)
 	}
+	if d.meta != nil {
+		d.NonZeros = d.meta.NonZeros
+	}
 	if d.RowsFrom = "rows="; d.Rows == formats.Unknown && d.meta != nil {
 		d.Rows, d.RowsFrom = d.meta.Rows, d.meta.Path
 	}

@@ -32,6 +32,8 @@ type Set struct {
 	// It may be formats.Unknown.
 	Rows     int64
 	RowsFrom string
+	// NonZeros is the count in the folder's metadata, if there is one. It is only a hint.
+	NonZeros int64
 }
 
 // Threads returns how many parts are worked on at once where the caller has no

@@ -120,6 +120,9 @@ func TestCellsAreAddedTogether(t *testing.T) {
 	assert.Equal(t, []string{"2 parts, added together", "1-based", "shape from .mtd"}, requireMatrix(t, "spark", want).Notes)
 	assert.True(t, requireMatrix(t, "bare.ijv", want).InferredCols)
 	requireMatrix(t, "zeros", [][]float64{{0}, {0}})
+
+	require.NoError(t, os.Remove("spark/part-00003.gz"))
+	assert.Contains(t, requireMatrix(t, "spark", [][]float64{{1, 0, 0}, {0, 2, 0}, {0, 0, 0}}).Notes, "2 entries where .mtd counts 4")
 }
 
 func TestDuplicatesAreSummedInNaturalOrder(t *testing.T) {

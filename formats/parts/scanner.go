@@ -160,5 +160,9 @@ func (s scanner) Finish(total formats.Tally) (formats.Info, error) {
 	if info.Cols == formats.Unknown {
 		info.Cols = total.Cols
 	}
+	// SystemDS itself miscounts, but nothing else can show that the last part is missing.
+	if info.Indexed && total.Records < s.set.NonZeros {
+		info.Notes = append(slices.Clip(info.Notes), fmt.Sprintf("%d entries where .mtd counts %d", total.Records, s.set.NonZeros))
+	}
 	return info, nil
 }
