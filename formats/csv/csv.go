@@ -38,7 +38,9 @@ type source struct {
 
 // Recognize reports whether the start of a file is text that may hold numbers.
 func Recognize(head []byte) bool {
-	return bytes.IndexByte(head, 0) < 0 && bytes.ContainsAny(head, "0123456789")
+	// JSON and XML have commas and spaces too.
+	isMarkup := bytes.IndexAny(bytes.TrimSpace(head), "{<") == 0
+	return !isMarkup && bytes.IndexByte(head, 0) < 0 && bytes.ContainsAny(head, "0123456789")
 }
 
 // Open returns a formats.Scanner that owns in.

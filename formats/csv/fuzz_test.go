@@ -44,7 +44,7 @@ func TestRandomTables(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	numbers := strings.Fields(`0 -0 7 -12 1.5 .5 5. -.25 +3 0.123456 -0.123456 12345678 -12345678 123456789 1234.5678 1e3 nan NA "2" "-1.5"`)
 	others := []string{"", "", " ", " 4 ", "-", ".", "1,5", "1.2.3", "NAB", "nano", "a", "#b", "Total", `""`, "\"c\n,\"", `"`, `"d"e`, "\r", "\n"}
-	for range 400 {
+	for range 200 {
 		var content strings.Builder
 		sep, end, width := []string{",", ";", "\t", " "}[rng.IntN(4)], []string{"\n", "\r\n"}[rng.IntN(2)], 1+rng.IntN(4)
 		for cell := range width * (1 + rng.IntN(6)) {

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"github.com/mapmm/mapmm/internal/text"
@@ -20,7 +19,7 @@ const (
 )
 
 // spreadsheetError matches what a spreadsheet saves for a formula that failed.
-var spreadsheetError = regexp.MustCompile(`^#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)`)
+var spreadsheetError = pattern(`^#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)`)
 
 // peek starts a record, and tells what its first line is.
 func (r *reader) peek() lineKind {
@@ -53,7 +52,7 @@ func (r *reader) judgeHash(line []byte) lineKind {
 		couldBeRow = bytes.Contains(line, []byte(r.sep)) && !r.blanks[line[1]] && line[1] != '#'
 	}
 	switch {
-	case spreadsheetError.Match(line):
+	case spreadsheetError().Match(line):
 		return dataLine
 	case couldBeRow:
 		return hashLine
@@ -107,7 +106,7 @@ func (y *layout) hashIsLabel(r *reader) bool {
 	return words == y.width
 }
 
-var totalLabel = regexp.MustCompile(`^(?i)((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
+var totalLabel = pattern(`^(?i)((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
 
 // atTotal reports whether the row that r is at has a label such as "Total".
 func (r *reader) atTotal() bool {
@@ -120,7 +119,7 @@ func (r *reader) atTotal() bool {
 	if len(start) > 3 {
 		switch [3]byte{start[0] | ' ', start[1] | ' ', start[2] | ' '} {
 		case [3]byte{'t', 'o', 't'}, [3]byte{'g', 'r', 'a'}, [3]byte{'s', 'u', 'm'}:
-			match := totalLabel.Find(start)
+			match := totalLabel().Find(start)
 			return match != nil && r.stops[match[len(match)-1]]
 		}
 	}

@@ -103,7 +103,10 @@ func (r *reader) describeRow(missingWords []string) row {
 }
 
 func (w *row) addNumber(cell []byte, kind cellKind) {
-	w.numberBytes += len(cell)
+	// "1;" speaks for semicolons, and not for the spaces around it.
+	if cell[len(cell)-1] != ';' {
+		w.numberBytes += len(cell)
+	}
 	if kind != wholeCell && bytes.IndexByte(cell, ',') >= 0 {
 		w.commaBytes += len(cell)
 	}

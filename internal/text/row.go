@@ -87,12 +87,20 @@ func (s *RowShape) shortNumbers(dst []float64, cell cursor, size, left int) (n i
 		point := others & -others &^ ((word^points)&^highBits + 0x7f7f7f7f7f7f7f7f | word)
 		length := uint(bits.TrailingZeros64(others^point)) / 8
 		digits := length - uint((point|-point)>>63)
-		if length+negative != span || digits == 0 || cell.since(start)+int(span) >= size {
+		if length+negative != span || cell.since(start)+int(span) >= size {
 			break
 		}
-		word ^= (word ^ word>>8) & -(point >> 7)
-		v := float64(int64(firstDigits(word, digits))) / exactPowers[(digits-uint(bits.TrailingZeros64(others))/8)&15]
-		dst[n], cell = math.Float64frombits(math.Float64bits(v)|uint64(negative)<<63), cell.skip(span+1)
+		if digits > 0 {
+			word ^= (word ^ word>>8) & -(point >> 7)
+			v := float64(int64(firstDigits(word, digits))) / exactPowers[(digits-uint(bits.TrailingZeros64(others))/8)&15]
+			dst[n] = math.Float64frombits(math.Float64bits(v) | uint64(negative)<<63)
+		} else if span == 0 && s.Fills && left < s.Width && s.Separator != ' ' {
+			dst[n] = s.Filler
+			s.Filled++
+		} else {
+			break
+		}
+		cell = cell.skip(span + 1)
 		if left--; left == 0 {
 			left = s.Width
 		}
