@@ -53,6 +53,9 @@ func (in *operands[T]) load(ctx context.Context, s *session, run Execution, want
 
 // plan reads an operand only if nothing else tells its shape.
 func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Plan, error) {
+	if err := in.refuseEarly(ctx); err != nil {
+		return nil, err
+	}
 	if err := in.load(ctx, s, run, func(info formats.Info) bool { return !shapeKnown(info) }); err != nil {
 		return nil, err
 	}

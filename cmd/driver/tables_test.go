@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -39,6 +40,12 @@ func TestTablesFromSystemDS(t *testing.T) {
 		files := filesIn(t, dir)
 		assert.Equal(t, files["want.mtx"], files["got.mtx"], path)
 	}
+}
+
+func TestMismatchComesBeforeParsing(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "A.csv"), []byte(strings.Repeat("1,2\n", 2000)+"3,unread\n"), 0o600))
+	newDriver(t, dir, "multiply", "A.csv", "A.csv?rows=2001").fails(1, `cannot multiply A.csv \(2001 × 2\) by A.csv \(2001 × 2\): .*`)
 }
 
 // Every cell of a table counts, so 0 × Inf is NaN. As cells, the zeros are absent.
