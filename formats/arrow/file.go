@@ -101,14 +101,18 @@ func (f *file) readFile() error {
 	if err := f.setSchema(footer.table(footerSchema), max(footer.GetInt16Slot(slot(footerVersion), 0), int16(ipc.MetadataV4))); err != nil {
 		return err
 	}
+	room := f.in.Size()
 	for _, blocks := range []int{footerDictionaries, footerBatches} {
 		start, count := footer.vector(blocks, blockSize)
 		for i := range count {
 			m, err := f.messageAt(int64(binary.LittleEndian.Uint64(data[start+i*blockSize:])))
-			if err == nil {
-				err = f.add(m)
-			}
 			if err != nil {
+				return err
+			}
+			if room -= m.end - m.metadata; room < 0 {
+				return errors.New("its footer lists more record batches than it holds")
+			}
+			if err := f.add(m); err != nil {
 				return err
 			}
 		}

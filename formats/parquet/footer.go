@@ -3,6 +3,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,6 +59,20 @@ type chunkMetadata struct {
 	Levels           int64 `thrift:"5,required"`
 	DataOffset       int64 `thrift:"9,required"`
 	DictionaryOffset int64 `thrift:"11,optional"`
+	// Statistics points into the footer, so only isPositive is kept of it.
+	Statistics *struct {
+		Least []byte `thrift:"6,optional"`
+	} `thrift:"12,optional"`
+	isPositive bool
+}
+
+// digest drops the statistics. The least value's last byte has its sign, for integers and floats alike.
+func (c *chunkMetadata) digest() {
+	if c.Statistics != nil && len(c.Statistics.Least) > 0 {
+		least := c.Statistics.Least
+		c.isPositive = int8(least[len(least)-1]) >= 0 && bytes.Count(least, []byte{0}) < len(least)
+	}
+	c.Statistics = nil
 }
 
 // start returns the offset of the first page. Some writers give 0 for an absent dictionary.
@@ -83,6 +98,11 @@ type file struct {
 
 func (f *file) Schema() columnar.Schema { return f.schema }
 
+// IsPositive implements columnar.Bounder.
+func (f *file) IsPositive(c columnar.Chunk) bool {
+	return !f.schema.Columns[c.Column].Element.BigEndian && f.groups[c.Group].Chunks[f.leaves[c.Column].index].Stored.isPositive
+}
+
 func openFile(in *storage.Input) (columnar.File, error) {
 	var buffer memory.Buffer[byte]
 	defer buffer.Free()
@@ -103,8 +123,8 @@ func openFile(in *storage.Input) (columnar.File, error) {
 		if len(group.Chunks) != leafCount {
 			return nil, fmt.Errorf("row group %d has %d columns, and the schema has %d", g+1, len(group.Chunks), leafCount)
 		}
-		for _, chunk := range group.Chunks {
-			if chunk.Elsewhere != "" {
+		for i := range group.Chunks {
+			if group.Chunks[i].Stored.digest(); group.Chunks[i].Elsewhere != "" {
 				return nil, errors.New("it is a summary of other files, and holds no data: name their folder instead")
 			}
 		}

@@ -51,6 +51,10 @@ func (c *cells) hasZero(ctx context.Context) (bool, error) {
 	for group := range c.groups() {
 		for axis := range batch.indices {
 			chunk, rows, indices := c.chunk(group, axis), c.rowsOf(group), batch.indices[axis][:]
+			// If the claim is false, the scan refuses the 0.
+			if file, ok := c.file.(Bounder); ok && file.IsPositive(chunk) {
+				continue
+			}
 			switch err := eachRun(c.file, chunk, blocks.Range{To: rows.Len()}, unshared(), func(at int64, run Run) error {
 				err := c.columns[chunk.Column].Element.indices(indices, run, rows.From+at)
 				if err == nil && slices.Contains(indices[:run.Len], 0) {

@@ -33,6 +33,12 @@ type Placer interface {
 	Place(c Chunk, m *Memory) (offset int64, ok bool)
 }
 
+// Bounder is a File with statistics.
+type Bounder interface {
+	// IsPositive reports whether the file claims that all of a chunk's numbers are above 0.
+	IsPositive(c Chunk) bool
+}
+
 // Schema is what a file says of itself.
 type Schema struct {
 	Columns []Column

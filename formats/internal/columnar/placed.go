@@ -47,19 +47,20 @@ func (p *placed) Dense() (formats.Array, int64) {
 func (p *placed) Len() int64 { return p.info.Rows * p.info.Cols }
 
 func (p *placed) ReadFloat32(at int64, dst []float32) error {
-	return readPlaced(p, at, dst, (*ndarray.Array).ReadFloat32)
+	return readPlaced(p, at, dst, func(a ndarray.Array, at int64, dst []float32) error { return a.ReadFloat32(at, dst) })
 }
 
 func (p *placed) ReadFloat64(at int64, dst []float64) error {
-	return readPlaced(p, at, dst, (*ndarray.Array).ReadFloat64)
+	return readPlaced(p, at, dst, func(a ndarray.Array, at int64, dst []float64) error { return a.ReadFloat64(at, dst) })
 }
 
 func (p *placed) ReadInt64(at int64, dst []int64) error {
-	return readPlaced(p, at, dst, (*ndarray.Array).ReadInt64)
+	return readPlaced(p, at, dst, func(a ndarray.Array, at int64, dst []int64) error { return a.ReadInt64(at, dst) })
 }
 
 // readPlaced reads the chosen columns as if each followed the whole of the one before.
-func readPlaced[T any](p *placed, at int64, dst []T, read func(*ndarray.Array, int64, []T) error) error {
+// read takes a chunk by value, which keeps it off the heap.
+func readPlaced[T any](p *placed, at int64, dst []T, read func(ndarray.Array, int64, []T) error) error {
 	if at < 0 || at > p.Len()-int64(len(dst)) {
 		return fmt.Errorf("%s: %d values from position %d are outside an array of %d", p.Name(), len(dst), at, p.Len())
 	}
@@ -73,7 +74,7 @@ func readPlaced[T any](p *placed, at int64, dst []T, read func(*ndarray.Array, i
 			Len:    rows.Len() * p.width,
 		}}
 		count := min(int64(len(dst)), rows.To*p.width-cell)
-		if err := read(&chunk, cell-rows.From*p.width, dst[:count]); err != nil {
+		if err := read(chunk, cell-rows.From*p.width, dst[:count]); err != nil {
 			return err
 		}
 		at, dst = at+count, dst[count:]
