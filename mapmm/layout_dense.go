@@ -58,6 +58,10 @@ func (l *layout) denseSteps() {
 		if l.left.ColMajor {
 			band = max(band, l.leastBand())
 		}
+		// A table has few columns, so there is room to read more of each at a time.
+		if l.left.ColMajor && l.k <= 256 {
+			band = max(band, 4*l.leastBand())
+		}
 	}
 	uses := saturate.CeilDiv(l.m, min(band, l.rows))
 	if split {
