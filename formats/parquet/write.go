@@ -32,7 +32,7 @@ func Create(path string, h formats.Header, opts formats.Options, _ formats.Scrat
 	switch {
 	case layout != "columns" && layout != "list" && layout != "cells":
 		return nil, fmt.Errorf("%s: option layout=%s must be columns, list or cells", path, layout)
-	case layout == "cells" && carries, layout == "list" && h.Labels.Carry && h.Labels.Cols != nil:
+	case layout == "cells" && carries, layout == "list" && carries && h.Labels.Rows == nil:
 		return nil, fmt.Errorf("cannot write %s: layout=%s has no place for those ids; use layout=columns, or leave out id=", path, layout)
 	case layout == "cells" && h.Type == blocks.Float32:
 		return createCells[float32](path, h)

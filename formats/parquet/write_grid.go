@@ -36,7 +36,7 @@ func createGrid[T blocks.Float](path string, h formats.Header, isList bool) (for
 	case saturate.Mul(h.Rows, max(1, h.Cols), size) > blocks.MaxDimension/2:
 		return nil, fmt.Errorf("cannot write %s: %d x %d cells need more than 2^61 bytes; use layout=cells", path, h.Rows, h.Cols)
 	case !isList && h.Cols > maxChunks:
-		return nil, fmt.Errorf("cannot write %s: it has %d columns, above the limit of %d; use layout=list, with no id= on the right operand", path, h.Cols, maxChunks)
+		return nil, fmt.Errorf("cannot write %s: it has %d columns, above the limit of %d; use layout=list", path, h.Cols, maxChunks)
 	case h.Cols > maxRowBytes/size:
 		return nil, fmt.Errorf("cannot write %s: a row of %d cells is above the limit of 1 GiB; use layout=cells", path, h.Cols)
 	}

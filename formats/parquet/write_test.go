@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -115,7 +116,7 @@ func TestPeersReadOurs(t *testing.T) {
 	padded := ids("", 2, func(i int) string { return []string{"7", "007"}[i] })
 	binary := ids("key", 2, func(i int) string { return []string{"a", "\xff"}[i] })
 	small := blocks.RowMajor(2, 4, []float32{1, 2, 3, 4, 5, 6, 7, 8})
-	withNumbers := writeDense(t, rng, m, formats.Labels{Rows: numbers}, formats.Options{"layout": "list"})
+	withNumbers := writeDense(t, rng, m, formats.Labels{Rows: numbers, Cols: ids("", cols, strconv.Itoa), Carry: true}, formats.Options{"layout": "list"})
 	testenv.Python(t, `
 import sys, numpy as np, pyarrow as pa, pyarrow.parquet as pq, polars as pl
 want = np.arange(20000 * 130).reshape(-1, 130) / 4
