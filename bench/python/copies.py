@@ -15,17 +15,19 @@ class Write:
     """One of formats.WRITERS."""
 
     name: str
+    mapped_input: bool
     threaded = False
 
     def __str__(self):
-        return self.name
+        return self.name + (", mapped input" if self.mapped_input else "")
 
     def run(self, a, _, c):
-        formats.WRITERS[formats.format_of(c)][self.name](c, inputs.load(a))
+        formats.WRITERS[formats.format_of(c)][self.name](c, np.load(a) if a.endswith(".npy") and not self.mapped_input else inputs.load(a))
 
 
 def writers(case):
-    return [Write(name) for name in formats.WRITERS.get(formats.format_of(case["c"]), ())]
+    ways = (False, True) if case["a"].endswith(".npy") else (False,)
+    return [Write(name, mapped) for name in formats.WRITERS.get(formats.format_of(case["c"]), ()) for mapped in ways]
 
 
 def verify(case):
