@@ -90,15 +90,16 @@ func (s *RowShape) shortNumbers(dst []float64, cell cursor, size, left int) (n i
 		if length+negative != span || cell.since(start)+int(span) >= size {
 			break
 		}
-		if digits > 0 {
+		switch {
+		case digits > 0:
 			word ^= (word ^ word>>8) & -(point >> 7)
 			v := float64(int64(firstDigits(word, digits))) / exactPowers[(digits-uint(bits.TrailingZeros64(others))/8)&15]
 			dst[n] = math.Float64frombits(math.Float64bits(v) | uint64(negative)<<63)
-		} else if span == 0 && s.Fills && left < s.Width && s.Separator != ' ' {
+		case span == 0 && s.Fills && left < s.Width && s.Separator != ' ':
 			dst[n] = s.Filler
 			s.Filled++
-		} else {
-			break
+		default:
+			return n, cell, left
 		}
 		cell = cell.skip(span + 1)
 		if left--; left == 0 {
