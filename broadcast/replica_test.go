@@ -52,8 +52,7 @@ func (p *pieces) fromDriver(name broadcast.Name, consume func(io.Reader) error) 
 
 func (p *pieces) check(r *broadcast.Replica) {
 	got, err := io.ReadAll(r.Open(p.Manifest))
-	assert.NoError(p.t, err)
-	assert.True(p.t, bytes.Equal(p.content, got))
+	assert.True(p.t, err == nil && bytes.Equal(p.content, got), "error: %v", err)
 }
 
 func damaged(name broadcast.Name, consume func(io.Reader) error) error {

@@ -62,7 +62,7 @@ func newSubject(t *testing.T) subject {
 		s.peer.Client.Close()
 		a := s.open("A.mtx")
 		var product mem.DenseResult[float64]
-		_, err := mapmm.Multiply(context.Background(), a, a, &product, mapmm.Options{Executor: client}) //nolint:usetesting // The test's has ended.
+		_, err := mapmm.Multiply(context.Background(), a, a, &product, mapmm.Options{Executor: client})
 		require.NoError(t, err)
 		assert.Equal(t, []float64{1, 8, 0, 9}, product.Cells.Data)
 		secret, err := os.ReadFile(c.KeyFile)
@@ -140,7 +140,7 @@ func TestAWrongKeyIsNamed(t *testing.T) {
 	require.EqualError(t, err, "cannot talk to "+s.Address+": it has a different cluster key; give the same --key-file to the driver and to every worker")
 	other.Add("--join", s.Address).Await(t, "it has a different cluster key", 1)
 	assert.NotContains(t, s.Log(), "worker joined")
-	assert.NotContains(t, fmt.Sprintf("%v %+v %#v", key, key, Options{Key: key}), fmt.Sprint(key.secret())[1:12])
+	assert.NotContains(t, fmt.Sprintf("%v %+v %#v", key, key, Options{Key: key}), fmt.Sprintf("%d", key.secret())[1:12])
 }
 
 func TestWhatIsNoWorkerIsNamed(t *testing.T) {

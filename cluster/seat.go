@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -108,7 +109,7 @@ func (s *seat) live() {
 	s.expiry.Stop()
 	// Once this lock has been taken, no call can start.
 	w.mu.Lock()
-	w.mu.Unlock() //nolint:gocritic,staticcheck // It is a barrier.
+	w.mu.Unlock() //nolint:staticcheck // It is a barrier.
 	s.calls.Wait()
 	a, _ := s.briefed.get(nil)
 	if a != nil {
@@ -117,8 +118,8 @@ func (s *seat) live() {
 	s.changed = s.verify(s.files[:])
 	close(s.released)
 
-	for i := len(s.cleanups) - 1; i >= 0; i-- {
-		s.cleanups[i]()
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
 	}
 	_ = s.pieces.Close()
 	s.driver.Client.Close()

@@ -88,7 +88,7 @@ func fitsPlan(l shard.Layout, plan *mapmm.Plan, side int) bool {
 	if planned.Sparse {
 		return l.Turned == (transposed != plan.Swapped)
 	}
-	return l.Turned == l.Info.ColMajor && l.Turned == (planned.ColMajor != transposed)
+	return l.Turned == l.Info.ColMajor && planned.ColMajor == (l.Turned != transposed)
 }
 
 // fit gives a job as many threads as the worker has memory for, and returns its slots for gathering bands.

@@ -38,7 +38,7 @@ func (j job) start(t *testing.T, c *testenv.Cluster) *process {
 
 // inFolder returns the job with its output in a new folder below its own.
 func (j job) inFolder(t *testing.T) job {
-	dir, err := os.MkdirTemp(j.dir, "run")
+	dir, err := os.MkdirTemp(j.dir, "run") //nolint:usetesting // It must lie beside the operands.
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	j.dir, j.args = dir, slices.Clone(j.args)

@@ -23,7 +23,7 @@ func Program(t testing.TB, pkg string) string {
 	programs.Lock()
 	defer programs.Unlock()
 	if programs.built == nil {
-		dir, err := os.MkdirTemp("", "mapmm-programs-")
+		dir, err := os.MkdirTemp("", "mapmm-programs-") //nolint:usetesting // It outlives the test.
 		if err != nil {
 			t.Fatal(err)
 		}

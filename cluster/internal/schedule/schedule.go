@@ -14,11 +14,12 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-// Identifiers. Workers and tasks are numbered from 0 in the order of their
-// arrival, and a worker that comes back is a new one. The caller numbers groups and classes.
 type (
-	WorkerID  int
-	TaskID    int
+	// WorkerID counts from 0 in the order of arrival. A worker that comes back is a new one.
+	WorkerID int
+	// TaskID counts from 0 in the order of adding.
+	TaskID int
+	// AttemptID names one run of a task.
 	AttemptID int
 	// Group names some held results that are needed together. 0 is none.
 	Group int

@@ -51,7 +51,7 @@ func TestLimitsOfAMessage(t *testing.T) {
 		"too many values":                   "\xdd\x00\x01\x00\x01" + strings.Repeat("\xc0", MaxList+1),
 		"bytes follow":                      "\xc0\xc0",
 	} {
-		assert.ErrorContains(t, checkLimits([]byte(data)), want)
+		require.ErrorContains(t, checkLimits([]byte(data)), want)
 	}
 	assert.NoError(t, checkLimits([]byte(strings.Repeat("\x91", 32)+"\xc0")))
 }
