@@ -98,6 +98,9 @@ func (r *multiplication) brief(m *member) (sight, error) {
 			if b.Operands[side], err = o.routeTo(m, r.plan); err != nil {
 				return sight{}, err
 			}
+			if o.streamsTo(m) {
+				r.openTunnel(m)
+			}
 		}
 		m.mayWrite.Store(b.Grid)
 		output, err := briefCall.Call(m.ctx, m.peer, to(m.seat, b))

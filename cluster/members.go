@@ -47,6 +47,7 @@ type member struct {
 	ctx, leash      context.Context
 	cancel, unleash context.CancelFunc
 
+	tunnel sync.Once
 	output lazy[sight]
 	// mayWrite says that it was told of the output, and has not confirmed that it is done with it.
 	mayWrite atomic.Bool
@@ -118,7 +119,6 @@ func (x *execution) admit(c *candidate) {
 	defer stop()
 	defer context.AfterFunc(x.ctx, func() { time.AfterFunc(beatInterval, stop) })()
 	if m.status, err = attachCall.Call(attaching, m.peer, attachRequest{c.Name, m.seat}); err == nil {
-		x.background.Go(func() { x.keepTunnel(m) })
 		x.background.Go(func() { x.keepBeating(m) })
 		err = cmp.Or(m.status.validate(), x.showFiles(m))
 	}
@@ -161,6 +161,11 @@ func (x *execution) showFiles(m *member) (err error) {
 	return err
 }
 
+// openTunnel waits until a member needs one or its first heartbeat, which spares a short job a handshake.
+func (x *execution) openTunnel(m *member) {
+	m.tunnel.Do(func() { x.background.Go(func() { x.keepTunnel(m) }) })
+}
+
 func (x *execution) keepTunnel(m *member) {
 	for {
 		conn, err := tunnelCall.Dial(m.leash, m.peer, m.seat)
@@ -174,6 +179,7 @@ func (x *execution) keepTunnel(m *member) {
 
 func (x *execution) keepBeating(m *member) {
 	for range ticks(m.ctx) {
+		x.openTunnel(m)
 		reply, err := beatCall.Call(m.ctx, m.peer, to(m.seat, wire.None{}))
 		if err != nil {
 			x.update(func() { x.lose(m, err) })

@@ -188,7 +188,7 @@ func onSeat[Request, Reply any](w *Worker, call seatCall[Request, Reply], handle
 	})
 }
 
-// offerTunnel also notices at once that a driver has died: it keeps one offer waiting at all times.
+// offerTunnel also notices at once that a driver has died: from its first heartbeat on, it keeps one offer waiting.
 func (w *Worker) offerTunnel(ctx context.Context, id string, accept func() (net.Conn, error)) {
 	_ = w.during(ctx, id, func(ctx context.Context, s *seat) error {
 		if !s.driver.Offer(ctx, accept) {

@@ -11,10 +11,13 @@ import (
 )
 
 const (
-	// unitsPerCore keeps the last units short beside the job, and unitSize bounds what a loss costs.
-	unitsPerCore = 16
-	unitSize     = 256 << 20
-	mostUnits    = 1 << 20
+	// Many units for each core keep the last ones short beside the job. But one of
+	// less than leastWork, some milliseconds, costs too much in calls.
+	leastPerCore, unitsPerCore = 4, 16
+	leastWork                  = 500e6
+	// unitSize bounds what a loss costs.
+	unitSize  = 256 << 20
+	mostUnits = 1 << 20
 	// firstTileGroup follows the groups of the two operands' shards.
 	firstTileGroup = 3
 )
@@ -31,7 +34,7 @@ type unit struct {
 // cutUnits returns units that each are whole tiles, or else lie within one.
 func cutUnits(plan *mapmm.Plan, cores int64) (units []unit) {
 	bytes := saturate.Add(plan.OperandBytes(sides[0]), plan.OperandBytes(sides[1]), plan.ResultBytes())
-	want := min(max(unitsPerCore*cores, bytes/unitSize), mostUnits)
+	want := min(max(leastPerCore*cores, min(unitsPerCore*cores, saturate.Int(plan.Work()/leastWork)), bytes/unitSize), mostUnits)
 	all, perTile := blocks.Range{To: plan.Tasks}, plan.TasksPerTile()
 	length := saturate.CeilDiv(plan.Tasks, want)
 	if length >= perTile {

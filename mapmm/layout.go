@@ -51,7 +51,7 @@ func newLayout(p *Plan) layout {
 		l.broadcast = p.Side.Other()
 	}
 	l.m, l.k, l.n, l.leaves = l.left.Rows, p.Inner, l.right.Cols, l.inner.Leaves()
-	work := 2*p.terms() + flopsPerByte*(float64(p.OperandBytes(partition.Left))+float64(p.OperandBytes(partition.Right))+float64(p.ResultBytes()))
+	work := p.Work()
 	l.threads = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads))
 	l.cores = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads)*int64(p.workers))
 	if l.m == 0 || l.n == 0 {

@@ -147,6 +147,11 @@ func (p *Plan) terms() float64 {
 	return entries(p.a) * entries(p.b) / float64(max(1, p.Inner))
 }
 
+// Work estimates the cost of the product in flops, moving its bytes included.
+func (p *Plan) Work() float64 {
+	return 2*p.terms() + flopsPerByte*(float64(p.OperandBytes(partition.Left))+float64(p.OperandBytes(partition.Right))+float64(p.ResultBytes()))
+}
+
 func (p *Plan) chooseAggregation() error {
 	switch {
 	case p.Inner <= p.BlockSize:

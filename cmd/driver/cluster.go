@@ -18,6 +18,7 @@ import (
 type clusterFlags struct {
 	options cluster.Options
 	keyFile string
+	made    *cluster.Client
 }
 
 func (c *clusterFlags) add(cmd *cobra.Command, usage string) {
@@ -34,10 +35,13 @@ func (c *clusterFlags) addForJob(cmd *cobra.Command) {
 }
 
 func (c *clusterFlags) client() (_ *cluster.Client, err error) {
-	if c.options.Key, err = cluster.ReadKey(c.keyFile); err != nil {
-		return nil, err
+	if c.made != nil {
+		return c.made, nil
 	}
-	return cluster.NewClient(c.options)
+	if c.options.Key, err = cluster.ReadKey(c.keyFile); err == nil {
+		c.made, err = cluster.NewClient(c.options)
+	}
+	return c.made, err
 }
 
 func newKeygen(s *settings) *cobra.Command {

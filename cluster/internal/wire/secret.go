@@ -1,7 +1,8 @@
 package wire
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
@@ -25,8 +26,13 @@ func NewTLS(secret []byte) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	private := ed25519.NewKeyFromSeed(seed)
-	public := private.Public().(ed25519.PublicKey)
+	// P-256 comes with its tables, which Ed25519 would take a millisecond of each job to make.
+	seed[0] &= 0x7f // The scalar must be below the order of the curve.
+	private, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), seed)
+	if err != nil {
+		return nil, err
+	}
+	public := &private.PublicKey
 	template := &x509.Certificate{}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
