@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -42,6 +43,7 @@ type execution struct {
 	server  *wire.Server
 	inbox   *wire.Inbox
 	senders slots
+	holding sync.Mutex
 
 	mu        sync.Mutex
 	changed   sync.Cond
@@ -53,6 +55,9 @@ type execution struct {
 	attempts   map[schedule.AttemptID]context.CancelFunc
 	// shards is the number of tasks that are loads. They come first.
 	shards int
+	// held has the shards that are on the driver, and adopting counts those that it is loading.
+	held     map[int]shard.Held
+	adopting int
 	// version counts the changes to the directory.
 	version   int
 	directory *directory
@@ -74,7 +79,7 @@ func (c *Client) Start(ctx context.Context, product mapmm.Product) (mapmm.Execut
 		client: c, product: product, began: time.Now(), nonces: files.NewNonces(), wire: wire.NewClient(c.tls),
 		server: wire.NewServer(slog.New(slog.DiscardHandler)), inbox: wire.NewInbox(),
 		senders:   make(slots, max(2, min(int64(2*product.Threads), memory.Divide(product.Memory).Work/4/shard.SendBytes))),
-		scheduler: schedule.New(), candidates: map[string]*candidate{}, attempts: map[schedule.AttemptID]context.CancelFunc{},
+		scheduler: schedule.New(), held: map[int]shard.Held{}, candidates: map[string]*candidate{}, attempts: map[schedule.AttemptID]context.CancelFunc{},
 	}
 	x.ctx, x.fail = context.WithCancelCause(ctx)
 	x.changed.L = &x.mu
@@ -163,7 +168,7 @@ func (x *execution) conclude(attempt schedule.AttemptID, m *member, settle func(
 		settle(x.ctx.Err() == nil && x.scheduler.Finish(attempt, time.Since(x.began)))
 	case !x.scheduler.Knows(attempt):
 	case !wire.FaultOf(err).Lost:
-		x.fail(err)
+		x.fail(fmt.Errorf("%w (on worker %s)", err, m.Name))
 	case !x.scheduler.Interrupt(attempt):
 		x.fail(wire.Lostf("a task was lost %d times, the last time because %v", schedule.MaxLosses, err))
 	default:
@@ -178,7 +183,10 @@ func (x *execution) keepTime() {
 	for range ticks(x.ctx) {
 		x.update(func() {
 			x.scheduler.Tick(time.Since(x.began))
-			if starved++; x.waiting == 0 || x.backlog || x.scheduler.Running() > 0 {
+			for _, o := range x.operands {
+				o.adoptOrphans()
+			}
+			if starved++; x.waiting == 0 || x.backlog || x.scheduler.Running() > 0 || x.adopting > 0 && len(x.live()) > 0 {
 				starved = 0
 			} else if starved > graceBeats {
 				x.fail(x.starvation())
@@ -237,6 +245,9 @@ func (x *execution) Close() {
 		x.nonces.Remove()
 		for _, o := range x.operands {
 			o.free()
+		}
+		for _, held := range x.held {
+			_ = held.Close() // It is only scratch.
 		}
 	})
 }

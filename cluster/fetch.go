@@ -28,23 +28,30 @@ func (x *execution) Fetch(side partition.Side) (_ formats.Source, err error) {
 // locate is shard.Means.Locate for the driver. A box goes through scratch, so that
 // it can be pulled again from the start if its holder is lost.
 func (o *operand) locate(id int) (shard.Held, shard.Pull) {
-	return o.held, func(ctx context.Context, box blocks.Box, consume func(io.Reader) error) error {
+	return o.x.heldHere(id), func(ctx context.Context, box blocks.Box, consume func(io.Reader) error) error {
 		x, spool := o.x, o.x.product.Scratch.NewFile()
 		defer spool.Close() //nolint:errcheck // Nothing in it is needed any more.
 		for losses := 1; ; losses++ {
 			var m *member
 			if err := x.wait(func() bool {
-				m = x.members[x.scheduler.Holder(schedule.TaskID(id))]
+				if x.held[id] == nil {
+					m = x.members[x.scheduler.Holder(schedule.TaskID(id))]
+				}
 				return x.scheduler.Complete(o.group())
 			}); err != nil {
 				return err
 			}
-			var size int64
-			_, err := shardCall.Stream(ctx, m.peer, to(m.seat, shardRequest{id, box}), func(data io.Reader) (err error) {
-				size, err = io.Copy(io.NewOffsetWriter(spool, 0), data)
-				return err
-			})
-			if err == nil {
+			var err error
+			w := io.NewOffsetWriter(spool, 0)
+			if held := x.heldHere(id); held != nil {
+				err = held.Send(ctx, box, w)
+			} else {
+				_, err = shardCall.Stream(ctx, m.peer, to(m.seat, shardRequest{id, box}), func(data io.Reader) error {
+					_, err := io.Copy(w, data)
+					return err
+				})
+			}
+			if size, _ := w.Seek(0, io.SeekCurrent); err == nil {
 				return consume(io.NewSectionReader(spool, 0, size))
 			}
 			if !wire.FaultOf(err).Lost || losses == schedule.MaxLosses {

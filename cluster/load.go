@@ -64,20 +64,50 @@ func (o *operand) load(progress func(done, total int64)) error {
 		return err
 	}
 	x.mu.Lock()
-	seen := slices.ContainsFunc(x.live(), func(m *member) bool { return m.sights[o.side].Reaches })
+	seen := o.isSeen()
 	x.mu.Unlock()
 	if scanner != nil && seen {
 		return o.loadSplits(scanner, progress)
 	}
-	res := reblock.Within(memory.Divide(x.product.Memory), x.product.Threads, x.product.Scratch, progress)
-	held, info, err := shard.Load(x.ctx, o.Source(), o.layout.Form, res)
+	held, info, err := x.hold(o.Source(), o.layout.Form, progress)
 	if err != nil {
 		return err
 	}
 	o.layout.Info = info
 	o.place(driverShard(o.side), held.Outline(), 0)
-	x.update(func() { o.held, o.inPlace = held, scanner == nil })
+	x.update(func() { o.held, o.inPlace, x.held[driverShard(o.side)] = held, scanner == nil, held })
 	return nil
+}
+
+func (o *operand) isSeen() bool {
+	return slices.ContainsFunc(o.x.members, func(m *member) bool { return !m.lost && m.sights[o.side].Reaches })
+}
+
+// hold loads a source on the driver, one at a time.
+func (x *execution) hold(source formats.Source, form shard.Form, progress func(done, total int64)) (shard.Held, formats.Info, error) {
+	x.holding.Lock()
+	defer x.holding.Unlock()
+	res := reblock.Within(memory.Divide(x.product.Memory), x.product.Threads, x.product.Scratch, progress)
+	// It may run beside the senders and the delivery.
+	res.Memory /= 2
+	return shard.Load(x.ctx, source, form, res)
+}
+
+// adoptOrphans has the driver do the loads that no worker is left to do. It is called under the lock.
+func (o *operand) adoptOrphans() {
+	x := o.x
+	if o.loadHere == nil || o.isSeen() || len(x.live()) == 0 {
+		return
+	}
+	for _, id := range x.scheduler.Withdraw(o.class) {
+		x.adopting++
+		x.background.Go(func() {
+			if err := o.loadHere(id); err != nil {
+				x.fail(err)
+			}
+			x.update(func() { x.adopting-- })
+		})
+	}
 }
 
 // place adds a shard whose first row is the given one of the source.
@@ -85,6 +115,7 @@ func (o *operand) place(id int, outline shard.Outline, firstRow int64) {
 	shift := o.layout.Turn(blocks.Box{}.Moved(firstRow, 0))
 	down, right := shift.Rows.From, shift.Cols.From
 	outline.Box = outline.Box.Moved(down, right)
+	outline.Cuts = slices.Clone(outline.Cuts)
 	for i := range outline.Cuts {
 		outline.Cuts[i] += down
 	}
@@ -111,7 +142,7 @@ func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total 
 		tasks = append(tasks, schedule.Task{Size: int64(len(group)), Only: o.class})
 		requests = append(requests, loadRequest{Side: o.side, Splits: group})
 	}
-	first, replies, err := o.runLoads(tasks, func(i int, _ *member) loadRequest { return requests[i] }, progress)
+	first, replies, err := o.runLoads(tasks, func(i int, _ *member) loadRequest { return requests[i] }, scanner, progress)
 	if err != nil {
 		return err
 	}
@@ -124,10 +155,29 @@ func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total 
 	return err
 }
 
-// runLoads returns the number of the first shard, and what each load said. They are loaded again if they are lost.
-func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member) loadRequest, progress func(done, total int64)) (first int, _ []loadReply, _ error) {
+// runLoads returns the number of the first shard, and what each load said. They are loaded
+// again if they are lost: by a worker or, given a scanner, at last by the driver.
+func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member) loadRequest, scanner formats.Scanner, progress func(done, total int64)) (first int, _ []loadReply, _ error) {
 	x, form := o.x, o.layout.Form
 	replies, loaded, done := make([]loadReply, len(tasks)), make([]bool, len(tasks)), 0
+	record := func(i int, reply loadReply) {
+		if x.version++; !loaded[i] {
+			replies[i], loaded[i], done = reply, true, done+1
+			progress(int64(done), int64(len(tasks)))
+		}
+	}
+	loadHere := func(id schedule.TaskID) error {
+		share := shard.SomeSplits(scanner, request(int(id)-first, nil).Splits)
+		held, _, err := x.hold(share, form, nil)
+		if err == nil {
+			x.update(func() {
+				x.held[int(id)] = held
+				x.scheduler.Supply(id)
+				record(int(id)-first, loadReply{Outline: held.Outline(), Tally: share.Tally()})
+			})
+		}
+		return err
+	}
 	works := make([]work, len(tasks))
 	for i := range tasks {
 		tasks[i].Yields = o.group()
@@ -137,18 +187,16 @@ func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member)
 			reply, err := loadCall.Call(ctx, m.peer, to(m.seat, r))
 			return func(committed bool) {
 				if committed {
-					x.version++
-				}
-				if committed && !loaded[i] {
-					replies[i], loaded[i], done = reply, true, done+1
-					progress(int64(done), int64(len(tasks)))
+					record(i, reply)
 				}
 			}, err
 		}
 	}
 	x.update(func() {
 		first, x.shards = x.shards, x.shards+len(tasks)
-		x.add(tasks, works)
+		if x.add(tasks, works); scanner != nil {
+			o.loadHere = loadHere
+		}
 	})
 	if x.shards > wire.MaxList {
 		return 0, nil, fmt.Errorf("the operands have more parts than the limit of %d", wire.MaxList)

@@ -30,8 +30,11 @@ type candidate struct {
 	admitting, seated, excluded bool
 	// lastLoss is why it last had no seat.
 	lastLoss error
-	blames   int
-	tasks    int64
+	// accuser is the last that could not reach it. wronged lists those that it could not reach, and that were up.
+	accuser *candidate
+	wronged []*candidate
+	blames  int
+	tasks   int64
 }
 
 // member is a seat, as its driver sees it.
@@ -133,6 +136,7 @@ func (x *execution) admit(c *candidate) {
 		for _, o := range x.operands {
 			o.allow(m)
 		}
+		x.acquit(c)
 	})
 }
 
@@ -219,9 +223,29 @@ func (x *execution) blame(m *member, err error) {
 	default:
 		if i := slices.IndexFunc(x.members, func(other *member) bool { return other.seat == culprit && !other.lost }); i >= 0 {
 			other := x.members[i]
-			other.blames++
+			other.blames, other.accuser = other.blames+1, m.candidate
 			other.excluded = other.blames >= mostBlames
 			x.lose(other, err)
+		}
+	}
+}
+
+// acquit follows a worker's return. One that could not reach two that were up is itself at fault.
+func (x *execution) acquit(c *candidate) {
+	accuser := c.accuser
+	if c.accuser = nil; accuser == nil || slices.Contains(accuser.wronged, c) {
+		return
+	}
+	if accuser.wronged = append(accuser.wronged, c); len(accuser.wronged) < 2 {
+		return
+	}
+	for _, other := range accuser.wronged {
+		other.blames, other.excluded = 0, false
+	}
+	accuser.excluded = true
+	for _, m := range x.live() {
+		if m.candidate == accuser {
+			x.lose(m, wire.Lostf("it cannot reach the other workers"))
 		}
 	}
 }
@@ -249,7 +273,7 @@ func (x *execution) starvation() error {
 	if len(x.live()) == 0 {
 		return fmt.Errorf("no worker is left: %s", why.Error())
 	}
-	return fmt.Errorf("no worker is left that has the files of %s and %s: %s", x.operands[0].info.Name, x.operands[1].info.Name, why.Error())
+	return fmt.Errorf("no worker is left that holds a part which the job needs: %s", why.Error())
 }
 
 // close gives up the seat and, if confirm, waits a little for the worker to say
@@ -296,10 +320,16 @@ func (x *execution) directoryFor(m *member) *directory {
 	if x.directory == nil || x.directory.Version != x.version {
 		d, index := &directory{Version: x.version}, map[schedule.WorkerID]int{}
 		for i, m := range x.live() {
-			d.Seats, index[m.id] = append(d.Seats, m.address()), i+1
+			d.Seats, index[m.id] = append(d.Seats, m.address()), i
 		}
 		for id := range schedule.TaskID(x.shards) {
-			d.Holders = append(d.Holders, index[x.scheduler.Holder(id)]-1)
+			holder, held := index[x.scheduler.Holder(id)]
+			if x.held[int(id)] != nil {
+				holder = onDriver
+			} else if !held {
+				holder = onNobody
+			}
+			d.Holders = append(d.Holders, holder)
 		}
 		x.directory = d
 	}

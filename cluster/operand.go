@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/mapmm/mapmm/broadcast"
@@ -37,15 +39,14 @@ type operand struct {
 	// held is set if the driver holds all of it, and inPlace if a worker with the files can too.
 	held    shard.Held
 	inPlace bool
+	// loadHere, if it is set, does on the driver the load that is a task.
+	loadHere func(schedule.TaskID) error
 	// pieces is set if it travels as pieces.
 	pieces lazy[*broadcast.Origin]
 	file   formats.ScratchFile
 	// fetched is set if the driver reads the shards itself.
 	fetched shard.Operand
 }
-
-// mostFiles keeps the manifests of both operands within the limits of one message.
-const mostFiles = wire.MaxList / 2
 
 func (x *execution) newOperand(side int) *operand {
 	o := &operand{Operand: x.product.Operand(sides[side]), x: x, side: side, class: x.classes + 1, file: x.product.Scratch.NewFile()}
@@ -64,8 +65,8 @@ func (x *execution) newOperand(side int) *operand {
 			o.manifest = recorder.Manifest()
 		}
 	}
-	if len(o.manifest) > mostFiles {
-		o.manifest, o.private = nil, "it has too many files to list"
+	if !wire.Fits([2]files.Manifest{o.manifest, o.manifest}) {
+		o.manifest, o.private = nil, "its folder has too many files to list"
 	}
 	return o
 }
@@ -78,10 +79,18 @@ func (o *operand) allow(m *member) {
 	if o.spread == nil {
 		return
 	}
+	held := map[int]int64{}
 	for i, part := range o.spread.parts {
-		if _, holds := part.copies[m.Name]; holds {
-			o.x.scheduler.Allow(m.id, o.partClass(i))
+		if file, holds := part.copies[m.Name]; holds {
+			held[i] = file.Size
 		}
+	}
+	// What fewest others can do goes first, and then the largest, so that the workers end together.
+	copies := func(i int) int { return len(o.spread.parts[i].copies) }
+	for _, i := range slices.SortedFunc(maps.Keys(held), func(a, b int) int {
+		return cmp.Or(cmp.Compare(copies(a), copies(b)), cmp.Compare(held[b], held[a]), cmp.Compare(a, b))
+	}) {
+		o.x.scheduler.Allow(m.id, o.partClass(i))
 	}
 }
 
@@ -120,21 +129,21 @@ func (o *operand) free() {
 	if o.fetched != nil {
 		o.fetched.Free()
 	}
-	if _ = o.file.Close(); o.held != nil {
-		_ = o.held.Close()
-	}
+	_ = o.file.Close()
 }
 
 func (x *execution) sendShard(ctx context.Context, message seated[shardRequest], data io.Writer) (wire.None, error) {
-	side := slices.IndexFunc(x.operands[:], func(o *operand) bool { return driverShard(o.side) == message.Request.Shard })
-	x.mu.Lock()
-	holds := side >= 0 && x.operands[side].held != nil
-	x.mu.Unlock()
-	if !holds {
+	held := x.heldHere(message.Request.Shard)
+	if held == nil {
 		return wire.None{}, errors.New("the driver holds no such shard")
 	}
-	o := x.operands[side]
-	return wire.None{}, x.senders.run(ctx, func() error { return o.held.Send(ctx, message.Request.Box, data) })
+	return wire.None{}, x.senders.run(ctx, func() error { return held.Send(ctx, message.Request.Box, data) })
+}
+
+func (x *execution) heldHere(id int) shard.Held {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.held[id]
 }
 
 func (x *execution) sendPiece(ctx context.Context, message seated[broadcast.Name], data io.Writer) (wire.None, error) {

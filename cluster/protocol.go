@@ -10,6 +10,7 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/shard"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/mapmm"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -35,6 +36,7 @@ const (
 const (
 	statusCall  = wire.Endpoint[statusRequest, statusReply]("/status")
 	listCall    = wire.Endpoint[folder, []partFile]("/parts/list")
+	leadCall    = wire.Endpoint[leadRequest, leadReply]("/parts/lead")
 	examineCall = wire.Endpoint[examineRequest, []partFacts]("/parts/examine")
 	attachCall  = wire.Endpoint[attachRequest, WorkerStatus]("/attach")
 	closeCall   = wire.Endpoint[attachRequest, wire.None]("/close")
@@ -161,9 +163,11 @@ type seatAddress struct{ Worker, Address, Seat string }
 type directory struct {
 	Version int
 	Seats   []seatAddress
-	// Holders has, for each shard, an index into Seats or else -1.
+	// Holders has, for each shard, an index into Seats, or else onDriver or onNobody.
 	Holders []int
 }
+
+const onDriver, onNobody = -1, -2
 
 type runRequest struct {
 	// Directory is left out if the seat has the latest.
@@ -200,12 +204,24 @@ type shardRequest struct {
 type folder struct {
 	Path    string
 	Options formats.Options
+	Lead    all.Lead
 }
 
 // partFile is one worker's copy of a part.
 type partFile struct {
 	Name           string
 	Size, Modified int64
+}
+
+type leadRequest struct {
+	Folder folder
+	Part   partFile
+}
+
+type leadReply struct {
+	// HasRows says that the part may have rows, and so is the one that leads.
+	HasRows bool
+	Lead    all.Lead
 }
 
 type examineRequest struct {

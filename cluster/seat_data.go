@@ -50,11 +50,16 @@ func (s *seat) locate(id int) (shard.Held, shard.Pull) {
 		return held.Held, nil
 	}
 	var from *seatAddress
-	if d := s.directory; id >= 0 && id < len(d.Holders) && d.Holders[id] >= 0 && d.Holders[id] < len(d.Seats) {
-		from = &d.Seats[d.Holders[id]]
+	holder := onNobody
+	if d := s.directory; id < 0 {
+		holder = onDriver
+	} else if id < len(d.Holders) {
+		if holder = d.Holders[id]; holder >= 0 && holder < len(d.Seats) {
+			from = &d.Seats[holder]
+		}
 	}
 	return nil, func(ctx context.Context, box blocks.Box, consume func(io.Reader) error) error {
-		if id >= 0 && from == nil {
+		if from == nil && holder != onDriver {
 			return &wire.Fault{Lost: true, Culprit: nobody, Message: "the worker that held a part of an operand was lost"}
 		}
 		return pull(ctx, s, shardCall, from, shardRequest{id, box}, consume)

@@ -74,7 +74,7 @@ func (c *Client) Open(ctx context.Context, descriptor string) (formats.Source, e
 		return nil, fmt.Errorf("%s: ids cannot be carried from the workers' own disks; drop id=", name)
 	}
 	delete(opts, "parts")
-	s := &spread{folder: folder{path, opts}}
+	s := &spread{folder: folder{Path: path, Options: opts}}
 	client := wire.NewClient(c.tls)
 	defer client.Close()
 	contacts, err := c.discover(ctx, client)
@@ -106,6 +106,16 @@ func (s *spread) find(ctx context.Context, client *wire.Client, contacts []conta
 	names := slices.SortedFunc(maps.Keys(byName), parts.Compare)
 	if found := int64(len(names)); found != count {
 		return miscount(s.folder.Path, names, count, contacts, failures)
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(contacts, func(c contact) bool { return byName[name].copies[c.Name].Name != "" })
+		reply, err := leadCall.Call(ctx, wire.Peer{Client: client, Address: contacts[i].dial}, leadRequest{s.folder, byName[name].copies[contacts[i].Name]})
+		if err != nil {
+			return fmt.Errorf("on %s: %w", contacts[i].Name, err)
+		}
+		if s.folder.Lead = reply.Lead; reply.HasRows {
+			break
+		}
 	}
 
 	facts := make([][]partFacts, len(contacts))
@@ -188,7 +198,7 @@ func (o *operand) loadParts(progress func(done, total int64)) error {
 	}
 	first, replies, err := o.runLoads(tasks, func(i int, m *member) loadRequest {
 		return loadRequest{Folder: s.folder, Part: s.parts[i].copies[m.Name], Survey: s.survey}
-	}, progress)
+	}, nil, progress)
 	if err != nil {
 		return err
 	}

@@ -61,24 +61,41 @@ func (x *execution) schedulesOf(plan *mapmm.Plan, units []unit) []schedule.Task 
 			shards = append(shards, o.group())
 		}
 	}
+	near := x.nearness(plan)
 	tasks, tile := make([]schedule.Task, len(units)), schedule.Group(firstTileGroup)
 	for i, u := range units {
 		if u.sums.Len() > 0 {
 			tasks[i], tile = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile+1
 			continue
 		}
-		if tasks[i] = (schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: x.near(plan, u)}); u.keep {
+		if tasks[i] = (schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: plan.Method == mapmm.SparseMethod}); u.keep {
 			tasks[i].Yields = tile
 		}
 	}
 	return tasks
 }
 
-// near returns the holder of the middle of what a unit reads of the streamed operand, if just one has that.
-func (x *execution) near(plan *mapmm.Plan, u unit) []schedule.WorkerID {
-	side := plan.Side.Other()
-	o := x.operands[slices.Index(sides[:], side)]
-	box := plan.Reads(plan.Task((u.tasks.From+u.tasks.To)/2), side)
+// nearness returns what tells the workers that have a unit's share of the streamed operand, unless all do.
+func (x *execution) nearness(plan *mapmm.Plan) func(unit) []schedule.WorkerID {
+	o := x.operands[slices.Index(sides[:], plan.Side.Other())]
+	if o.held == nil {
+		return func(u unit) []schedule.WorkerID { return o.holderOf(plan, u) }
+	}
+	var readers []schedule.WorkerID
+	for _, m := range x.live() {
+		if !o.streamsTo(m) {
+			readers = append(readers, m.id)
+		}
+	}
+	if len(readers) == len(x.live()) {
+		readers = nil
+	}
+	return func(unit) []schedule.WorkerID { return readers }
+}
+
+// holderOf returns the holder of the middle of what a unit reads, if just one shard has that.
+func (o *operand) holderOf(plan *mapmm.Plan, u unit) []schedule.WorkerID {
+	box := plan.Reads(plan.Task((u.tasks.From+u.tasks.To)/2), sides[o.side])
 	if reference := [2]mapmm.Reference{plan.A, plan.B}[o.side]; reference.Transposed != o.layout.Turned {
 		box = box.T()
 	}
@@ -89,8 +106,8 @@ func (x *execution) near(plan *mapmm.Plan, u unit) []schedule.WorkerID {
 	}
 	touches := func(p shard.Place) bool { return !p.Box.Intersect(line).IsEmpty() }
 	i := slices.IndexFunc(o.layout.Places, touches)
-	if i < 0 || o.held != nil || slices.ContainsFunc(o.layout.Places[i+1:], touches) {
+	if i < 0 || slices.ContainsFunc(o.layout.Places[i+1:], touches) {
 		return nil
 	}
-	return []schedule.WorkerID{x.scheduler.Holder(schedule.TaskID(o.layout.Places[i].Shard))}
+	return []schedule.WorkerID{o.x.scheduler.Holder(schedule.TaskID(o.layout.Places[i].Shard))}
 }

@@ -177,6 +177,7 @@ func (w *Worker) route() {
 		return reply, nil
 	})
 	listCall.Handle(w.server, w.listParts)
+	leadCall.Handle(w.server, w.leadOf)
 	examineCall.Handle(w.server, w.examineParts)
 	attachCall.Handle(w.server, w.attach)
 	closeCall.Handle(w.server, w.closeSeat)

@@ -53,7 +53,7 @@ func (w *Worker) statPart(f folder, name string) (partFile, error) {
 
 // openPart opens a part that must still be as it was listed.
 func (w *Worker) openPart(ctx context.Context, f folder, file partFile) (*all.Part, error) {
-	part, err := all.Opener{Files: w.roots, Scratch: w.opts.Scratch}.OpenPart(ctx, f.Path, file.Name, f.Options)
+	part, err := all.Opener{Files: w.roots, Scratch: w.opts.Scratch}.OpenPart(ctx, f.Path, file.Name, f.Options, f.Lead)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,21 @@ func (w *Worker) openPart(ctx context.Context, f folder, file partFile) (*all.Pa
 		return nil, fmt.Errorf("%s changed during the job; run again when nothing writes to it", filepath.Join(f.Path, file.Name))
 	}
 	return part, nil
+}
+
+func (w *Worker) leadOf(ctx context.Context, request leadRequest) (reply leadReply, err error) {
+	err = w.loading(ctx, func(reblock.Resources) error {
+		part, err := w.openPart(ctx, request.Folder, request.Part)
+		if err != nil {
+			return err
+		}
+		defer part.Close() //nolint:errcheck // It was only read.
+		if reply.HasRows = part.Source != nil && part.Source.Info().Rows != 0; reply.HasRows {
+			reply.Lead, err = part.Lead()
+		}
+		return err
+	})
+	return reply, err
 }
 
 func (w *Worker) examineParts(ctx context.Context, request examineRequest) ([]partFacts, error) {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -98,8 +99,10 @@ func (l *layout) waitingBytes() int64 {
 // fit spreads the ideal tile over the threads, and then shrinks reads, tiles and
 // at last threads until all fits in memory. steps derives Steps and threadBytes.
 func (l *layout) fit(partitions int64, steps func()) {
-	l.spread(partitions)
-	for l.readLimit = 32 * mib; ; {
+	l.readLimit = 32 * mib
+	steps()
+	l.limitThreads()
+	for l.spread(partitions); ; {
 		steps()
 		// A broadcast that cannot be whole keeps what the tasks leave over.
 		spare := l.budget.Work - min(l.budget.Work, saturate.Mul(l.threads, l.threadBytes))
@@ -120,6 +123,22 @@ func (l *layout) fit(partitions int64, steps func()) {
 		default:
 			return
 		}
+	}
+}
+
+// limitThreads keeps what threads hold whatever their tiles from taking the tiles' room.
+func (l *layout) limitThreads() {
+	fixed := int64(blocks.WorkspaceBytes + writeBytes)
+	if l.method == MixedMethod {
+		fixed += reblock.BufferBytes
+	}
+	// Without the whole broadcast in memory, each tile costs a pass over it.
+	room, each := l.budget.Work, 2*fixed
+	if l.CacheBytes > 0 && l.budget.fits(l.CacheBytes) {
+		room, each = room-l.CacheBytes, fixed+mib
+	}
+	if most := max(1, room/each); most < l.threads {
+		l.threads, l.cores = most, max(1, l.cores*most/l.threads)
 	}
 }
 

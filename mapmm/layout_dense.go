@@ -51,7 +51,7 @@ func (l *layout) denseSteps() {
 	taskInner := max(1, l.inner.Indices(blocks.Range{To: l.leaves}).Len())
 	thin := saturate.Mul(l.k, l.cols, l.size) <= mib
 
-	// Packing once pays only if several bands use the piece.
+	// Packing once pays only if several bands use the piece, and it stays meanwhile.
 	band := l.leastBand()
 	if thin {
 		band = max(hotBytes/l.size/taskInner/rowUnit*rowUnit, rowUnit)
@@ -67,7 +67,8 @@ func (l *layout) denseSteps() {
 	if split {
 		uses = saturate.CeilDiv(l.m, l.rows)
 	}
-	l.ShareRight = l.broadcast == partition.Right && uses > 1 && (!l.right.inMemory || (uses > 4 && l.method == DenseMethod))
+	l.ShareRight = l.broadcast == partition.Right && uses > 1 && (!l.right.inMemory || (uses > 4 && l.method == DenseMethod)) &&
+		l.budget.fits(saturate.Mul(l.k, l.n, l.size))
 	l.ShareLeft = l.broadcast == partition.Left && l.cols < l.n && !l.left.inMemory
 	if l.Band = l.rows; l.ShareRight && !split {
 		l.Band = min(band, l.rows)

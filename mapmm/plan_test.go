@@ -51,6 +51,14 @@ func TestPlanChoosesSideAndAggregation(t *testing.T) {
 	}
 }
 
+func TestManyThreadsUnderASmallCapDoNotShredTheTiles(t *testing.T) {
+	a := mapmm.From(outline{Name: "x", Rows: 200_000, Cols: 200_000, Type: blocks.Float64, Sparse: true, Entries: 8e6})
+	for _, threads := range []int{1, 2, 8, 64} {
+		// Each task costs a pass over the dense operand, which does not fit.
+		assert.LessOrEqual(t, explain(t, a, dense(200_000, 32), mapmm.Options{Threads: threads, Memory: mapmm.MinMemory}).Tasks, int64(32))
+	}
+}
+
 func TestOnlyAFreeSideThatFitsIsFlipped(t *testing.T) {
 	right := &mapmm.Instruction{Side: partition.Right, Aggregation: mapmm.NoAggregation}
 	opts := mapmm.Options{BlockSize: 1000, Partitions: 1, Instruction: right, Memory: mapmm.MinMemory}

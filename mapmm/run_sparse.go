@@ -2,6 +2,7 @@ package mapmm
 
 import (
 	"context"
+	"errors"
 
 	"github.com/mapmm/mapmm/blocks"
 )
@@ -17,7 +18,7 @@ func (t *thread[T]) runSparse(ctx context.Context, task Task, out Output) error 
 	if t.right.sparse.Entries() > t.Steps.SharedEntries {
 		return t.runGathered(ctx, task.Rows, emit)
 	}
-	table, release, err := t.tables.Hold(task.Cols, func() (*blocks.Table[T], error) { return t.fetchTable(ctx, task.Cols) })
+	table, release, err := t.holdTable(ctx, task.Cols)
 	if err != nil {
 		return err
 	}
@@ -37,6 +38,19 @@ func (t *thread[T]) runSparse(ctx context.Context, task Task, out Output) error 
 
 func (r *runner[T]) leftRows(rows blocks.Range) blocks.Box {
 	return blocks.Box{Rows: rows, Cols: blocks.Range{To: r.Inner}}
+}
+
+// holdTable tries again if the task that was fetching the table is cancelled and this one is not.
+func (t *thread[T]) holdTable(ctx context.Context, cols blocks.Range) (table *blocks.Table[T], release func(), err error) {
+	for fetchedHere := false; ; {
+		table, release, err = t.tables.Hold(cols, func() (*blocks.Table[T], error) {
+			fetchedHere = true
+			return t.fetchTable(ctx, cols)
+		})
+		if fetchedHere || !errors.Is(err, context.Canceled) || ctx.Err() != nil {
+			return table, release, err
+		}
+	}
 }
 
 // fetchTable packs the whole right operand.

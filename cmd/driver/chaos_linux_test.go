@@ -71,9 +71,13 @@ func TestChaos(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", round), func(t *testing.T) {
 			t.Parallel()
 			rng, kind := rand.New(rand.NewPCG(uint64(round), 7)), round%len(jobs)
-			// In a third of the rounds, only the driver sees the files.
-			flags := []string{"--data-dir", []string{shared, shared, t.TempDir()}[rng.IntN(3)]}
-			c, j := testenv.NewCluster(t, 3, flags...), jobs[kind].inFolder(t)
+			// All workers see the files, or none does, or only the first.
+			sight, private := rng.IntN(4), t.TempDir()
+			flags := []string{"--data-dir", []string{shared, shared, private, private}[sight], "--threads", fmt.Sprint(1 + rng.IntN(3))}
+			c, j := testenv.NewCluster(t, 1, "--data-dir", []string{shared, shared, private, shared}[sight]), jobs[kind].inFolder(t)
+			for range 2 {
+				c.Workers[0].Await(t, c.Add(flags...).Name, 1)
+			}
 			p := j.start(t, c)
 			var troubles sync.WaitGroup
 			for range 1 + rng.IntN(4) {
@@ -189,6 +193,22 @@ func TestALateWorkerTakesOverFromOneThatDrains(t *testing.T) {
 	j.check(t)
 	assert.Contains(t, p.stdout.String(), `"retries":0`)
 	assert.NotContains(t, p.stdout.String(), `"tasks":0`)
+}
+
+func TestTheDriverTakesOverFromTheOnlyWorkerThatSawAFile(t *testing.T) {
+	for _, pause := range []time.Duration{0, 500 * time.Millisecond} {
+		t.Run(pause.String(), func(t *testing.T) {
+			c, j := slowCluster(t, 1, sample{"6000x700 A.csv", "700x500 B.npy", "--partitions 24", "C.npy"})
+			other := c.Add("--data-dir", t.TempDir())
+			c.Workers[0].Await(t, other.Name, 1)
+			p := j.start(t, c)
+			other.Await(t, "job started", 1)
+			time.Sleep(pause + 20*time.Millisecond)
+			c.Workers[0].Kill()
+			p.succeeds()
+			j.check(t)
+		})
+	}
 }
 
 func TestAWorkerThatSleepsThroughTheCommitCannotTouchTheOutput(t *testing.T) {

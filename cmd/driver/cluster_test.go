@@ -139,7 +139,7 @@ func TestBadInputFailsAClusterJobAtOnce(t *testing.T) {
 	t.Parallel()
 	c := testenv.NewCluster(t, 2)
 	require.NoError(t, os.WriteFile(filepath.Join(c.Dir, "A.mtx"), []byte("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 two\n"), 0o600))
-	newDriver(t, c.Dir, append(c.Flags(), "multiply", "A.mtx", "A.mtx", "-o", "C.npz")...).fails(1, `A.mtx.*4.*"two".*`)
+	newDriver(t, c.Dir, append(c.Flags(), "multiply", "A.mtx", "A.mtx", "-o", "C.npz")...).fails(1, `A.mtx.*4.*"two".* \(on worker .*\)`)
 	assert.Len(t, filesIn(t, c.Dir), 1)
 	for _, w := range c.Workers {
 		w.Await(t, "job ended", 1)
@@ -186,6 +186,37 @@ func spreadParts(t *testing.T, disks []string, whole, folder, extension string, 
 			require.NoError(t, os.MkdirAll(dir, 0o700))
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 		}
+	}
+}
+
+func TestSpreadTablesAreReadAsTheFirstPartDecides(t *testing.T) {
+	t.Parallel()
+	c, disks := testenv.NewCluster(t, 0), []string{t.TempDir(), t.TempDir()}
+	c.Add("--data-dir", disks[0])
+	c.Workers[0].Await(t, c.Add("--data-dir", disks[1]).Name, 1)
+	for i, k := range []struct {
+		first, second, options string
+		status                 int
+	}{
+		{"1.5,2;3,4", "oops,bad;7,8", "", 1},
+		{"1.5,2,x;3,4,y", "z,5,6;w,7,8", "", 1},
+		{"a,b;1,2;3,4", "b,a;5,6", "", 1},
+		{"a,b;1,2;3,4", "5,6;7,8", "skip=1", 0},
+		{"a,b;1,2;3,4", "5,6;7,8", "header=true", 0},
+		{"a,b;1,2;3,4", "5,6;7,8", "columns=b,a", 0},
+		{"a,b;" + strings.Repeat("1.5,2;", 3000), "a,b;5,6", "", 0},
+	} {
+		folder := fmt.Sprint("t", i)
+		for part, content := range []string{k.first, k.second} {
+			for _, dir := range []string{filepath.Join(c.Dir, folder), filepath.Join(disks[part], folder)} {
+				require.NoError(t, os.MkdirAll(dir, 0o700))
+				require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("part-", part, ".csv")), []byte(strings.ReplaceAll(content, ";", "\n")), 0o600))
+			}
+		}
+		local := newDriver(t, c.Dir, "convert", folder+"?format=csv&"+k.options)
+		spread := newDriver(t, c.Dir, append(c.Flags(), "convert", "worker:"+folder+"?parts=2&"+k.options)...)
+		assert.Equal(t, [2]int{k.status, k.status}, [2]int{local.status(), spread.status()}, "%d: %s", i, &spread.stderr)
+		assert.Equal(t, local.stdout.String(), spread.stdout.String(), i)
 	}
 }
 
@@ -250,7 +281,7 @@ func TestEveryPublicFileReadsAlikeOnACluster(t *testing.T) {
 				require.NoError(t, os.Mkdir(dir, 0o700))
 				inspection := newDriver(t, dir, "inspect", path, "--json")
 				if inspection.status() != 0 {
-					newDriver(t, dir, append(c.Flags(), "inspect", path)...).fails(1, regexp.QuoteMeta(strings.TrimSpace(strings.TrimPrefix(inspection.stderr.String(), "driver: "))))
+					newDriver(t, dir, append(c.Flags(), "inspect", path)...).fails(1, regexp.QuoteMeta(strings.TrimSpace(strings.TrimPrefix(inspection.stderr.String(), "driver: ")))+`( \(on worker .*\))?`)
 					return
 				}
 				var found matrixJSON

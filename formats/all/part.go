@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/text"
 )
 
 // Parse takes a descriptor apart into its path and its options.
@@ -24,41 +26,100 @@ type Part struct {
 	// FolderRows is what the options or the metadata declare for all parts
 	// together, or formats.Unknown.
 	FolderRows int64
-	spool      *storage.Spool
+
+	folder *folder
+	format *format
+	leader formats.Source
 }
 
-// OpenPart opens one part as its folder's options and metadata say.
-func (o Opener) OpenPart(ctx context.Context, dir, name string, opts formats.Options) (_ *Part, err error) {
+// Lead stands for the part of text that decides how those after it are read.
+// The zero value is none.
+type Lead struct {
+	Name string
+	// Head is enough of its start for that decision.
+	Head []byte
+}
+
+// OpenPart opens one part as its folder's options and metadata say, and as the lead would.
+func (o Opener) OpenPart(ctx context.Context, dir, name string, opts formats.Options, lead Lead) (*Part, error) {
 	d := &folder{files: cmp.Or(o.Files, storage.Local), opts: opts, spool: storage.NewSpool(o.Scratch), looks: make([]*format, 1)}
 	d.Listing = &parts.Listing{Name: dir, Folder: dir, Paths: []string{filepath.Join(dir, name)}}
 	d.Inputs, d.Empty = make([]*storage.Input, 1), make([]bool, 1)
-	part := &Part{FolderRows: formats.Unknown, spool: d.spool}
-	defer func() {
-		if err != nil {
-			_ = d.spool.Close()
-		}
-	}()
-	if d.meta, err = mtd.Read(d.files, dir); err != nil {
-		return nil, err
+	p := &Part{FolderRows: formats.Unknown, folder: d}
+	if err := p.open(ctx, name, lead); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+func (p *Part) open(ctx context.Context, name string, lead Lead) (err error) {
+	d := p.folder
+	if d.meta, err = mtd.Read(d.files, d.Listing.Folder); err != nil {
+		return err
 	}
 	if err := d.look(ctx, 0, 0); err != nil || d.Empty[0] {
-		return part, err
+		return err
 	}
-	f, err := d.detect(0)
-	if err == nil {
-		err = d.declare(f, d.Inputs[0])
+	if p.format, err = d.detect(0); err != nil {
+		return err
 	}
-	if err == nil {
-		part.FolderRows = d.Rows
-		part.Source, err = parts.Reopen(d.Inputs[0], d.Open)
+	if err := d.declare(p.format, d.Inputs[0]); err != nil {
+		return err
 	}
-	return part, err
+	open := d.Open
+	if lead.Name != "" && parts.Compare(name, lead.Name) > 0 {
+		if p.leader, err = p.openLead(lead); err != nil {
+			return err
+		}
+		leader, leads := p.leader.(formats.Leader)
+		if !leads {
+			return fmt.Errorf("%s and %s are not in one format", lead.Name, name)
+		}
+		open = leader.OpenPart
+	}
+	p.FolderRows = d.Rows
+	p.Source, err = parts.Reopen(d.Inputs[0], open)
+	return err
+}
+
+func (p *Part) openLead(lead Lead) (formats.Source, error) {
+	d := p.folder
+	return d.Open(d.Inputs[0].Lookalike(filepath.Join(d.Listing.Folder, text.TrimCompression(lead.Name)), lead.Head))
+}
+
+// A table's layout comes from its first 1,000 rows, which as a rule lie within so many lines.
+const leadLines, leadBytes = 1200, 4 << 20
+
+// Lead returns the part as the lead of others, or none if its format needs none.
+func (p *Part) Lead() (lead Lead, err error) {
+	if _, leads := p.Source.(formats.Leader); !leads || !p.format.isText {
+		return lead, nil
+	}
+	in, whole := p.folder.Inputs[0], p.Source.Info()
+	lead.Name = filepath.Base(in.Name())
+	for _, lines := range []int{leadLines, leadBytes} {
+		if err := withText(in, func(file *text.File) (err error) {
+			lead.Head, err = file.Sample(lines, leadBytes)
+			return err
+		}); err != nil {
+			return lead, err
+		}
+		if source, err := p.openLead(lead); err == nil {
+			head := source.Info()
+			if _ = source.Close(); head.Cols == whole.Cols && head.ShapeHint == whole.ShapeHint {
+				return lead, nil
+			}
+		}
+	}
+	return lead, fmt.Errorf("the first %d MiB of %s do not show how the other parts are to be read", leadBytes>>20, in.Name())
 }
 
 // Close closes the part.
 func (p *Part) Close() (err error) {
-	if p.Source != nil {
-		err = p.Source.Close()
+	for _, source := range []formats.Source{p.Source, p.leader} {
+		if source != nil {
+			err = errors.Join(err, source.Close())
+		}
 	}
-	return errors.Join(err, p.spool.Close())
+	return errors.Join(err, p.folder.spool.Close())
 }

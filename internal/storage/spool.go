@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,11 @@ func (s *Spool) Copy(ctx context.Context, origin *Input, r io.Reader) (*Input, e
 		}
 	}
 	return &Input{files: origin.files, path: origin.path, data: c, size: c.size, opened: origin.opened, stat: origin.stat}, nil
+}
+
+// Lookalike returns an input that gives content under another path, among the same files.
+func (in *Input) Lookalike(path string, content []byte) *Input {
+	return &Input{files: in.files, path: path, data: bytes.NewReader(content), size: int64(len(content)), opened: in.opened, stat: in.stat}
 }
 
 func (s *Spool) add(c *spooled, p []byte) error {

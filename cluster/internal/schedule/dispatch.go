@@ -16,7 +16,7 @@ func (s *Scheduler) Next(now time.Duration) []Action {
 		s.hungry = slices.DeleteFunc(s.hungry, func(id WorkerID) bool {
 			w := s.workers[id]
 			// While work is plentiful, one more hides the time between two tasks.
-			if w.open && (len(w.attempts) < w.Threads || len(w.attempts) == w.Threads && s.queued > s.threads) {
+			if w.open && (len(w.attempts) < w.Threads || len(w.attempts) == w.Threads && s.queued+len(s.waiting[0]) > s.threads) {
 				if t, found := s.take(w); found {
 					s.start(t, id)
 					started = true
@@ -52,7 +52,9 @@ func (s *Scheduler) start(id TaskID, on WorkerID) {
 // requeue leaves a task for the first worker that can run it.
 func (s *Scheduler) requeue(id TaskID) {
 	class := s.tasks[id].Only
-	s.waiting[class] = append(s.waiting[class], id)
+	if s.waiting[class] = append(s.waiting[class], id); class != 0 {
+		s.epoch++
+	}
 }
 
 // assign shares tasks out among the workers' queues.
@@ -73,7 +75,7 @@ func (s *Scheduler) assign(ids []TaskID) {
 	var work []partition.Work
 	for _, id := range ids {
 		t := &s.tasks[id]
-		if len(open) == 0 || t.Only != 0 {
+		if len(open) == 0 || t.Only != 0 || t.InOrder && len(t.Near) == 0 {
 			s.requeue(id)
 			continue
 		}
@@ -118,17 +120,21 @@ func (s *Scheduler) blocker(t *task) *group {
 
 // pop takes first what few others can run, then what was lost, then w's own.
 func (s *Scheduler) pop(w *worker) (id TaskID, found bool) {
-	for i := 0; i <= len(w.classes) && len(s.waiting) > 0; i++ {
-		var class Class
-		if i < len(w.classes) {
-			class = w.classes[i]
+	if w.epoch != s.epoch {
+		w.spent, w.epoch = 0, s.epoch
+	}
+	for w.spent < len(w.classes) && len(s.waiting[w.classes[w.spent]]) == 0 {
+		w.spent++
+	}
+	var class Class
+	if w.spent < len(w.classes) {
+		class = w.classes[w.spent]
+	}
+	if queue := s.waiting[class]; len(queue) > 0 {
+		if s.waiting[class] = queue[1:]; len(queue) == 1 {
+			delete(s.waiting, class)
 		}
-		if queue := s.waiting[class]; len(queue) > 0 {
-			if s.waiting[class] = queue[1:]; len(queue) == 1 {
-				delete(s.waiting, class)
-			}
-			return queue[0], true
-		}
+		return queue[0], true
 	}
 	if len(w.queue) == 0 && len(w.attempts) < w.Threads && s.queued > 0 {
 		s.steal(w)

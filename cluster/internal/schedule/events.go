@@ -22,7 +22,7 @@ func (s *Scheduler) Finish(id AttemptID, now time.Duration) bool {
 	for len(t.attempts) > 0 {
 		s.cancel(t.attempts[0])
 	}
-	t.done, t.holder = true, a.worker
+	t.holder = a.worker
 	s.pace.add(t.Size, now-a.began)
 	if t.Consumes != 0 {
 		s.group(t.Consumes).consumed = true
@@ -31,20 +31,34 @@ func (s *Scheduler) Finish(id AttemptID, now time.Duration) bool {
 		s.unfinished--
 		return true
 	}
-	w, g := s.workers[a.worker], s.group(t.Yields)
+	w := s.workers[a.worker]
 	w.held = append(w.held, a.task)
-	if g.missing--; g.missing == 0 {
-		s.unblock(g, a.worker)
-	}
+	s.yield(t.Yields, w)
 	return true
 }
 
-// unblock queues what waited for a group. The worker that completed it holds some
-// of it, so that one owns the key: it gets the task that consumes the group.
-func (s *Scheduler) unblock(g *group, owner WorkerID) {
+// Withdraw returns the tasks that wait for a class. They are the caller's to Supply.
+func (s *Scheduler) Withdraw(class Class) []TaskID {
+	defer delete(s.waiting, class)
+	return s.waiting[class]
+}
+
+// Supply says that the caller itself holds the result of a task that it has withdrawn.
+func (s *Scheduler) Supply(id TaskID) {
+	s.tasks[id].holder = NoWorker
+	s.yield(s.tasks[id].Yields, &worker{})
+}
+
+// yield counts a result, and queues what waited for its group. The worker that completed
+// that holds some of it, so it owns the key: it gets the task that consumes the group.
+func (s *Scheduler) yield(id Group, w *worker) {
+	g := s.group(id)
+	if g.missing--; g.missing > 0 {
+		return
+	}
 	var others []TaskID
 	for _, id := range g.blocked {
-		if w := s.workers[owner]; s.tasks[id].Consumes != 0 && w.open {
+		if s.tasks[id].Consumes != 0 && w.open {
 			w.queue = slices.Insert(w.queue, 0, id)
 			s.queued++
 		} else {
@@ -94,7 +108,6 @@ func (s *Scheduler) Lose(id WorkerID) {
 	}
 	for _, id := range w.held {
 		if t := &s.tasks[id]; !s.group(t.Yields).consumed {
-			t.done = false
 			s.group(t.Yields).missing++
 			s.retry(id)
 		}

@@ -27,6 +27,9 @@ type (
 	Class int
 )
 
+// NoWorker is the holder of a result that was supplied.
+const NoWorker WorkerID = -1
+
 // MaxLosses is how often one task may be lost before that is a failure.
 const MaxLosses = 10
 
@@ -36,6 +39,8 @@ type Task struct {
 	// Near are the workers that hold its input, and Only those that can run it.
 	Near []WorkerID
 	Only Class
+	// InOrder, for a task that is near nobody, starts it after those before it, so that results come about in order.
+	InOrder bool
 	// Yields is the group that its result is held in. If it is 0, the result is final.
 	Yields Group
 	// Needs must be complete for it to start. Nothing needs Consumes once it is done.
@@ -53,7 +58,6 @@ type Action struct {
 
 type task struct {
 	Task
-	done     bool
 	holder   WorkerID
 	attempts []AttemptID
 	losses   int
@@ -63,6 +67,8 @@ type worker struct {
 	partition.Worker
 	// open says that it takes more work.
 	open, hungry bool
+	// spent counts the classes at the front that had no task waiting, as of epoch.
+	spent, epoch int
 	classes      []Class
 	queue, held  []TaskID
 	attempts     []AttemptID
@@ -90,6 +96,8 @@ type Scheduler struct {
 	// group that blocks it. queued counts those in workers' queues.
 	waiting map[Class][]TaskID
 	queued  int
+	// epoch changes whenever a task starts to wait for a class.
+	epoch int
 	// hungry lists the workers that may have a free thread.
 	hungry  []WorkerID
 	threads int
@@ -121,8 +129,8 @@ func (s *Scheduler) Allow(id WorkerID, class Class) {
 	s.workers[id].classes = append(s.workers[id].classes, class)
 }
 
-// Add adds tasks, and returns the first one's ID.
-func (s *Scheduler) Add(tasks []Task) TaskID {
+// Add adds tasks.
+func (s *Scheduler) Add(tasks []Task) {
 	first := TaskID(len(s.tasks))
 	s.tasks = slices.Grow(s.tasks, len(tasks))
 	var free []TaskID
@@ -141,7 +149,6 @@ func (s *Scheduler) Add(tasks []Task) TaskID {
 		}
 	}
 	s.assign(free)
-	return first
 }
 
 func (s *Scheduler) group(id Group) *group {

@@ -29,6 +29,12 @@ func encode[M any](message M) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// Fits reports whether a message is within the limits, with a quarter to spare.
+func Fits[M any](message M) bool {
+	data, err := encode(message)
+	return err == nil && len(data) <= MaxMessage/4*3 && checkLimits(data) == nil
+}
+
 func decode[M any](data []byte) (message M, err error) {
 	if err = checkLimits(data); err == nil {
 		err = msgpack.Unmarshal(data, &message)
