@@ -40,6 +40,10 @@ type Info struct {
 	ColMajor bool
 	// Notes say how the file was read, in short phrases such as "symmetric".
 	Notes []string
+	// RowGroup and ColGroup are the length of a tensor's faster dimensions together,
+	// if they are inferred and unfolded into that one, and are else 0. If they are
+	// in truth longer, widening would leave the cells in the wrong places.
+	RowGroup, ColGroup int64
 	// ShapeHint says what may explain an unexpected shape, as in "its column
 	// "name" was skipped". A shape mismatch shows it.
 	ShapeHint string

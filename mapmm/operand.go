@@ -55,6 +55,7 @@ func transposeInfo(info formats.Info) formats.Info {
 	info.Rows, info.Cols = info.Cols, info.Rows
 	info.InferredRows, info.InferredCols = info.InferredCols, info.InferredRows
 	info.UnsureRows, info.UnsureCols = info.UnsureCols, info.UnsureRows
+	info.RowGroup, info.ColGroup = info.ColGroup, info.RowGroup
 	info.ColMajor = !info.ColMajor
 	return info
 }

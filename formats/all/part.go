@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
@@ -42,9 +41,11 @@ type Lead struct {
 
 // OpenPart opens one part as its folder's options and metadata say, and as the lead would.
 func (o Opener) OpenPart(ctx context.Context, dir, name string, opts formats.Options, lead Lead) (*Part, error) {
-	d := &folder{files: cmp.Or(o.Files, storage.Local), opts: opts, spool: storage.NewSpool(o.Scratch), looks: make([]*format, 1)}
-	d.Listing = &parts.Listing{Name: dir, Folder: dir, Paths: []string{filepath.Join(dir, name)}}
-	d.Inputs, d.Empty = make([]*storage.Input, 1), make([]bool, 1)
+	listing := &parts.Listing{Name: dir, Folder: dir, Paths: []string{filepath.Join(dir, name)}}
+	d, err := newFolder(cmp.Or(o.Files, storage.Local), listing, opts, o.Scratch)
+	if err != nil {
+		return nil, err
+	}
 	p := &Part{FolderRows: formats.Unknown, folder: d}
 	if err := p.open(ctx, name, lead); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -54,9 +55,6 @@ func (o Opener) OpenPart(ctx context.Context, dir, name string, opts formats.Opt
 
 func (p *Part) open(ctx context.Context, name string, lead Lead) (err error) {
 	d := p.folder
-	if d.meta, err = mtd.Read(d.files, d.Listing.Folder); err != nil {
-		return err
-	}
 	if err := d.look(ctx, 0, 0); err != nil || d.Empty[0] {
 		return err
 	}

@@ -29,15 +29,26 @@ type folder struct {
 	looks []*format
 }
 
+// newFolder holds nothing that has to be closed until a part is looked at.
+func newFolder(files storage.FS, listing *parts.Listing, opts formats.Options, scratch string) (d *folder, err error) {
+	count := len(listing.Paths)
+	d = &folder{files: files, opts: opts, spool: storage.NewSpool(scratch), looks: make([]*format, count)}
+	d.Listing, d.Inputs, d.Empty = listing, make([]*storage.Input, count), make([]bool, count)
+	d.Weights, d.Gate, d.Scratch, d.Unpack = make([]int64, count), parts.NewGate(), d.spool, d.unpack
+	if listing.Folder != "" {
+		d.meta, err = mtd.Read(files, listing.Folder)
+	}
+	return d, err
+}
+
 func openParts(ctx context.Context, files storage.FS, path string, opts formats.Options, scratch string) (source formats.Source, err error) {
-	d := &folder{files: files, opts: opts, spool: storage.NewSpool(scratch)}
-	if d.Listing, err = parts.List(files, path); err != nil {
+	listing, err := parts.List(files, path)
+	if err != nil {
 		return nil, err
 	}
-	if d.Listing.Folder != "" {
-		if d.meta, err = mtd.Read(files, d.Listing.Folder); err != nil {
-			return nil, err
-		}
+	d, err := newFolder(files, listing, opts, scratch)
+	if err != nil {
+		return nil, err
 	}
 	if source, err = d.open(ctx); err != nil {
 		_ = d.spool.Close()
@@ -51,10 +62,7 @@ func openParts(ctx context.Context, files storage.FS, path string, opts formats.
 }
 
 func (d *folder) open(ctx context.Context) (formats.Source, error) {
-	count := len(d.Listing.Paths)
-	d.Inputs, d.Empty, d.looks = make([]*storage.Input, count), make([]bool, count), make([]*format, count)
-	d.Weights, d.Gate, d.Scratch, d.Unpack = make([]int64, count), parts.NewGate(), d.spool, d.unpack
-	if err := parallel.For(ctx, parts.Threads(), count, d.look); err != nil {
+	if err := parallel.For(ctx, parts.Threads(), len(d.Inputs), d.look); err != nil {
 		return nil, err
 	}
 	// If all are empty, it is for the format to say whether that is a matrix.

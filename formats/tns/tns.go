@@ -116,6 +116,12 @@ func (s *source) FinishParts(total formats.Tally) (info formats.Info, err error)
 		info.Notes = append(info.Notes, "stored as "+s.types.String())
 	}
 	info.Rows, info.Cols, err = s.unfold(sizes)
+	// Of the dimensions in the columns, only the slowest that is in use can grow without moving cells.
+	across := func(shape ndarray.Shape) ndarray.Shape { return slices.Delete(slices.Clone(shape), s.mode, s.mode+1) }
+	slowest := slices.IndexFunc(across(sizes), func(size int64) bool { return size > 1 })
+	if info.InferredCols && slowest >= 0 && slices.Contains(across(s.sizes)[slowest+1:], formats.Unknown) {
+		info.ColGroup, _ = across(sizes)[slowest+1:].Product()
+	}
 	return info, err
 }
 

@@ -82,7 +82,7 @@ func (c *Cluster) Add(flags ...string) *Worker {
 			c.t.Error("a worker panicked")
 		}
 		if c.t.Failed() {
-			c.t.Logf("the log of %s ends:\n%s", w.Name, w.Log()[max(0, len(w.Log())-4000):])
+			c.t.Logf("the log of %s ends:\n%s", w.Name, w.Log()[max(0, len(w.Log())-12_000):])
 		}
 	})
 	w.Await(c.t, `"listening"`, 1)
