@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -62,5 +64,9 @@ func (s *settings) settle(cmd *cobra.Command) error {
 		s.options.Broadcast = ""
 	}
 	cli.AllowThreads(s.options.Threads)
+	// Some passes over a file take as many threads as Go runs.
+	if threads := s.options.Threads; threads > 0 && threads < runtime.GOMAXPROCS(0) && len(s.cluster.options.Addresses) == 0 {
+		runtime.GOMAXPROCS(threads)
+	}
 	return nil
 }

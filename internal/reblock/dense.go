@@ -101,8 +101,19 @@ func (d Dense[T]) Read(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T], 
 	if l.read == nil {
 		return l.view(l.memory[at:], rows, cols), nil
 	}
+	if file, ok := l.file.(viewer); ok && int64(cols) == l.stride {
+		size := blocks.TypeOf[T]().Size()
+		if cells := file.View(at*size, rows*cols*int(size)); cells != nil {
+			return blocks.RowMajor(rows, cols, memory.View[T](cells)), nil
+		}
+	}
 	tile := blocks.RowMajor(rows, cols, buf.Take(rows*cols))
 	return tile, l.fill(tile, at)
+}
+
+// viewer is a scratch file that can lend what it has in memory, which saves a copy.
+type viewer interface {
+	View(off int64, n int) []byte
 }
 
 // Close frees the matrix's scratch. It does not close the source.

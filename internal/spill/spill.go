@@ -140,6 +140,14 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 	})
 }
 
+// View returns n bytes where they lie, if that is one stretch of memory, and else nil.
+func (f *file) View(off int64, n int) []byte {
+	if e, _ := f.lookup(off / extentSize); e != nil && off%extentSize+int64(n) <= extentSize {
+		return e.data[off%extentSize:][:n]
+	}
+	return nil
+}
+
 func (f *file) explain(err error) error {
 	if err == nil {
 		return nil
