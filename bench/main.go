@@ -14,6 +14,8 @@ import (
 )
 
 func main() {
+	// Our programs are timed as the README installs them.
+	_ = os.Setenv("CGO_ENABLED", "0")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mapmm/mapmm/internal/parallel"
 )
 
 // turn is how long a job may go on starting tasks while another waits for its memory.
@@ -51,7 +53,7 @@ func (a *admission) enter(ctx context.Context, t *tenant) error {
 	a.queue = append(a.queue, ticket)
 	defer a.changed.Broadcast()
 	defer func() { a.queue = slices.DeleteFunc(a.queue, func(other *int) bool { return other == ticket }) }()
-	defer wakeAtEnd(ctx, &a.changed)()
+	defer parallel.WakeAtEnd(ctx, &a.changed)()
 	for a.queue[0] != ticket || !a.admit(t) {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -60,15 +62,6 @@ func (a *admission) enter(ctx context.Context, t *tenant) error {
 	}
 	t.users, t.since = t.users+1, time.Now()
 	return nil
-}
-
-// wakeAtEnd wakes those who wait on changed when ctx ends, until stop is called.
-func wakeAtEnd(ctx context.Context, changed *sync.Cond) (stop func() bool) {
-	return context.AfterFunc(ctx, func() {
-		changed.L.Lock()
-		defer changed.L.Unlock()
-		changed.Broadcast()
-	})
 }
 
 func (a *admission) admit(t *tenant) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/shard"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -124,7 +125,7 @@ func (x *execution) update(change func()) {
 func (x *execution) wait(done func() bool) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	defer wakeAtEnd(x.ctx, &x.changed)()
+	defer parallel.WakeAtEnd(x.ctx, &x.changed)()
 	for x.waiting++; x.ctx.Err() == nil && !done(); {
 		x.changed.Wait()
 	}

@@ -10,7 +10,7 @@ const (
 	// hotBytes is a read that is still in the second-level cache when the kernel comes to it.
 	hotBytes = 384 * kib
 	// longRead is the least run of adjacent bytes that makes a system call cheap.
-	longRead = 8 * kib
+	longRead = 16 * kib
 	// pieceBytes is the size of a broadcast piece: one huge page.
 	pieceBytes = 2 * mib
 	// tallest is the height at which streaming the right operand costs nothing beside the multiply.

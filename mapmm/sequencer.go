@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/parallel"
 )
 
 // sequencer lets numbered producers encode parts concurrently, and appends the
@@ -66,12 +67,7 @@ func (s *sequencer) awaitRoom(ctx context.Context, producer int64) error {
 	if !full() {
 		return nil
 	}
-	stop := context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.changed.Broadcast()
-	})
-	defer stop()
+	defer parallel.WakeAtEnd(ctx, &s.changed)()
 	for full() && ctx.Err() == nil {
 		s.changed.Wait()
 	}

@@ -21,8 +21,8 @@ import (
 const (
 	// shareSize is what one thread compresses at a time.
 	shareSize = 1 << 20
-	// gzipLevel is the library's default.
-	gzipLevel = 5
+	// gzipLevel packs digits faster than the library's default, and smaller too: their matches are chance.
+	gzipLevel = 2
 	// gzipHeader has neither a name nor a time.
 	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
 	// lastBlock is an empty block that ends a deflate stream.

@@ -152,10 +152,7 @@ func (f *file) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot use the scratch folder %s: %w; choose another, or allow more memory", storage.ScratchDir(f.store.dir), err)
+	return fmt.Errorf("cannot use the scratch folder %s: %w; choose another, or allow more memory", storage.ScratchDir(f.store.dir), storage.Cause(err))
 }
 
 func (f *file) Close() error {

@@ -130,10 +130,16 @@ func (in *Input) Close() (err error) {
 // Describe words a system error with the user's path in place of the system
 // call and of any temporary name.
 func Describe(verb, path string, err error) error {
+	return fmt.Errorf("cannot %s %s: %w", verb, path, Cause(err))
+}
+
+// Cause returns a system error without its call and its paths.
+func Cause(err error) error {
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		err = pathErr.Err
-	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkErr.Err
+		return pathErr.Err
 	}
-	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
+	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkErr.Err
+	}
+	return err
 }

@@ -37,18 +37,11 @@ func OpenRoots(dirs []string) (roots Roots, err error) {
 		}
 		if err != nil {
 			roots.Close()
-			return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, cause(err))
+			return nil, fmt.Errorf("cannot use the data folder %s: %w", dir, storage.Cause(err))
 		}
 		roots = append(roots, r)
 	}
 	return roots, nil
-}
-
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // Close closes the folders.
@@ -98,7 +91,7 @@ func (roots Roots) OpenTemp(path string, flags int) (*os.File, error) {
 			return nil, errors.New("it is not a temporary file")
 		}
 		file, err := root.OpenFile(relative, os.O_RDWR|flags, 0o600)
-		return file, cause(err)
+		return file, storage.Cause(err)
 	})
 }
 
@@ -133,7 +126,7 @@ func (roots Roots) prove(entry Entry, nonce string) (fs.FileInfo, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errors.New("the worker has no such file")
 	case err != nil:
-		return nil, cause(err)
+		return nil, storage.Cause(err)
 	case !info.Mode().IsRegular() || info.Size() != entry.Size:
 		return nil, errors.New("the worker has another file of that name")
 	}
@@ -144,7 +137,7 @@ func (roots Roots) prove(entry Entry, nonce string) (fs.FileInfo, error) {
 	}
 	file, err := roots.Open(entry.Path)
 	if err != nil {
-		return nil, cause(err)
+		return nil, storage.Cause(err)
 	}
 	return info, file.Close()
 }
