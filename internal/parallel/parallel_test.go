@@ -27,7 +27,9 @@ func TestForReturnsTheErrorOfTheEarliestTask(t *testing.T) {
 		switch i {
 		case 0:
 			<-cancelled
-			assert.NoError(t, ctx.Err())
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 		case 1:
 			defer close(cancelled)
 		case 2:

@@ -1,11 +1,14 @@
 package testenv
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -19,6 +22,17 @@ var programs struct {
 // Program returns the path of one of the project's programs, such as
 // "cmd/driver". It is built once, and without the race detector.
 func Program(t testing.TB, pkg string) string {
+	t.Helper()
+	return build(t, pkg, false)
+}
+
+// racing reports whether this test runs under the race detector.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func build(t testing.TB, pkg string, race bool) string {
 	t.Helper()
 	programs.Lock()
 	defer programs.Unlock()
@@ -34,7 +48,7 @@ func Program(t testing.TB, pkg string) string {
 		if runtime.GOOS == "windows" {
 			file += ".exe"
 		}
-		if output, err := exec.Command("go", "build", "-race=false", "-o", file, "github.com/mapmm/mapmm/"+pkg).CombinedOutput(); err != nil {
+		if output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", file, "github.com/mapmm/mapmm/"+pkg).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
 		programs.built[pkg] = file

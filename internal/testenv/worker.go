@@ -49,10 +49,11 @@ func NewCluster(t testing.TB, workers int, flags ...string) *Cluster {
 	return c
 }
 
-// Add starts a worker with one thread and the least memory that joins the first, unless flags say otherwise.
+// Add starts a worker with one thread and the least memory that joins the first, unless
+// flags say otherwise. It has the race detector if the test has.
 func (c *Cluster) Add(flags ...string) *Worker {
 	c.t.Helper()
-	args := slices.Concat(c.Prefix, []string{Program(c.t, "cmd/worker"), "--json", "--key-file", c.KeyFile, "--listen", "127.0.0.1:0", "--threads", "1", "--memory", "128MiB"})
+	args := slices.Concat(c.Prefix, []string{build(c.t, "cmd/worker", racing()), "--json", "--key-file", c.KeyFile, "--listen", "127.0.0.1:0", "--threads", "1", "--memory", "128MiB"})
 	if len(c.Workers) > 0 && !slices.Contains(flags, "--join") {
 		args = append(args, "--join", c.Workers[0].Address)
 	}
@@ -78,8 +79,8 @@ func (c *Cluster) Add(flags ...string) *Worker {
 	}()
 	c.t.Cleanup(func() {
 		w.Kill()
-		if strings.Contains(w.Log(), "panic") {
-			c.t.Error("a worker panicked")
+		if at := max(strings.Index(w.Log(), "panic"), strings.Index(w.Log(), "DATA RACE")); at >= 0 {
+			c.t.Errorf("a worker panicked or raced: %.4000s", w.Log()[at:])
 		}
 		if c.t.Failed() {
 			c.t.Logf("the log of %s ends:\n%s", w.Name, w.Log()[max(0, len(w.Log())-12_000):])
