@@ -14,7 +14,7 @@ const (
 	// Many units for each core keep the last ones short beside the job. But one of
 	// less than leastWork, some milliseconds, costs too much in calls.
 	leastPerCore, unitsPerCore = 4, 16
-	leastWork                  = 500e6
+	leastWork                  = 150e6
 	// unitSize bounds what a loss costs.
 	unitSize  = 256 << 20
 	mostUnits = 1 << 20

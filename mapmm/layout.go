@@ -37,7 +37,7 @@ type layout struct {
 	budget      budget
 
 	// threads is those of one process, and cores those of all.
-	threads, cores int64
+	threads, cores, workers int64
 	// rows, cols and leaves are the extent of a task.
 	rows, cols, leaves int64
 	// readLimit caps the bytes of one read.
@@ -47,7 +47,7 @@ type layout struct {
 }
 
 func newLayout(p *Plan) layout {
-	l := layout{method: p.Method, inner: p.inner(), valueType: p.Type, size: p.Type.Size(), broadcast: p.Side, budget: divide(p.options.Memory)}
+	l := layout{workers: int64(p.workers), method: p.Method, inner: p.inner(), valueType: p.Type, size: p.Type.Size(), broadcast: p.Side, budget: divide(p.options.Memory)}
 	if l.left, l.right = p.factors(); p.Swapped {
 		l.broadcast = p.Side.Other()
 	}

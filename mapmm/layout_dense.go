@@ -67,6 +67,10 @@ func (l *layout) denseSteps() {
 	if split {
 		uses = saturate.CeilDiv(l.m, l.rows)
 	}
+	// Fresh memory for a large operand costs each worker as much as a few passes over it.
+	if saturate.Mul(l.k, l.n, l.size) > 64*mib && uses <= 4*l.workers && l.method == DenseMethod && !l.right.Reblocked {
+		uses = 1
+	}
 	l.ShareRight = l.broadcast == partition.Right && uses > 1 && (!l.right.inMemory || (uses > 4 && l.method == DenseMethod)) &&
 		l.budget.fits(saturate.Mul(l.k, l.n, l.size))
 	l.ShareLeft = l.broadcast == partition.Left && l.cols < l.n && !l.left.inMemory
