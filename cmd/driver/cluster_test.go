@@ -295,3 +295,15 @@ func TestEveryPublicFileReadsAlikeOnACluster(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatternInAHugeFolderIsStreamed(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	c := testenv.NewCluster(t, 1)
+	for i := range 66_000 {
+		require.NoError(t, os.WriteFile(filepath.Join(c.Dir, fmt.Sprint("other-", i)), nil, 0o600))
+	}
+	newDriver(t, c.Dir, "generate", "5x5", "-o", "x1.npy").succeeds()
+	report := newJob(t, c.Dir, "multiply", "x*.npy", "x1.npy", "-o", "C.npy").on(t, c)
+	assert.Equal(t, []string{"the driver streamed x*.npy for 1 of 1 workers: its folder has too many files to list"}, report.Notes)
+}
