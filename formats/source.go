@@ -118,6 +118,18 @@ func (t Tally) Add(o Tally) Tally {
 	}
 }
 
+// Counted returns the description with the entries, and each inferred dimension, that the scans found.
+func (i Info) Counted(total Tally) Info {
+	if i.InferredRows {
+		i.Rows = total.Rows
+	}
+	if i.InferredCols {
+		i.Cols = total.Cols
+	}
+	i.Entries = total.Records
+	return i
+}
+
 // Opener resolves descriptors, such as "x.ijv?rows=10", to sources.
 type Opener interface {
 	Open(ctx context.Context, descriptor string) (Source, error)

@@ -127,13 +127,7 @@ func (s *source) Scan(ctx context.Context, split partition.Split, maxLine int64,
 }
 
 func (s *source) Finish(total formats.Tally) (formats.Info, error) {
-	info := s.info
-	if info.InferredRows {
-		info.Rows = total.Rows
-	}
-	if info.InferredCols {
-		info.Cols = total.Cols
-	}
+	info := s.info.Counted(total)
 	// SystemDS itself miscounts, so that alone is no error; but it ends every line.
 	if total.Records < s.hint {
 		if s.file.Unended() {
@@ -142,7 +136,6 @@ func (s *source) Finish(total formats.Tally) (formats.Info, error) {
 		}
 		info.Notes = append(slices.Clip(info.Notes), fmt.Sprintf("%d entries where .mtd counts %d", total.Records, s.hint))
 	}
-	info.Entries = total.Records
 	return info, nil
 }
 

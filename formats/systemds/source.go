@@ -130,15 +130,9 @@ func (s *source) located(err error) error {
 }
 
 func (s *source) Finish(total formats.Tally) (formats.Info, error) {
-	info := s.info
-	if info.InferredRows {
-		info.Rows = total.Rows
-	}
-	if info.InferredCols {
-		info.Cols = total.Cols
-	}
+	info := s.info.Counted(total)
 	// SystemDS itself miscounts, but nothing else can show a cut between two records.
-	if info.Entries = total.Records; total.Records < s.hint {
+	if total.Records < s.hint {
 		info.Notes = append(slices.Clip(info.Notes), fmt.Sprintf("%d entries where .mtd counts %d", total.Records, s.hint))
 	}
 	return info, nil

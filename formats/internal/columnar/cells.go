@@ -134,14 +134,7 @@ func (c *cells) Splits(ctx context.Context, size int64) ([]partition.Split, erro
 func (c *cells) chunk(group, n int) Chunk { return Chunk{Group: group, Column: c.ijv[n], Width: 1} }
 
 func (c *cells) Finish(total formats.Tally) (formats.Info, error) {
-	info := c.info
-	if info.InferredRows {
-		info.Rows = total.Rows
-	}
-	if info.InferredCols {
-		info.Cols = total.Cols
-	}
-	info.Entries = total.Records
+	info := c.info.Counted(total)
 	info.Notes = slices.Concat(info.Notes, []string{fmt.Sprint(total.Survey.Base(c.shape.Base), "-based")}, c.rules.MissingNotes(total.Missing))
 	return info, nil
 }
