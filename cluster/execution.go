@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/mapmm"
+	"github.com/mapmm/mapmm/partition"
 )
 
 const (
@@ -216,10 +218,6 @@ func ticks(ctx context.Context) func(func() bool) {
 func (x *execution) Capacity() mapmm.Capacity {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.capacity()
-}
-
-func (x *execution) capacity() mapmm.Capacity {
 	members := x.live()
 	if len(members) == 0 {
 		members = x.members
@@ -229,6 +227,11 @@ func (x *execution) capacity() mapmm.Capacity {
 		c.Threads, c.Memory = max(c.Threads, m.status.Threads), min(c.Memory, divide(m.status.Memory).planMemory())
 	}
 	return c
+}
+
+// operandAt returns the operand on one side of the product.
+func (x *execution) operandAt(side partition.Side) *operand {
+	return x.operands[slices.Index(sides[:], side)]
 }
 
 // Close implements mapmm.Execution.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
@@ -15,7 +14,7 @@ import (
 
 // Fetch implements mapmm.Execution.
 func (x *execution) Fetch(side partition.Side) (_ formats.Source, err error) {
-	o := x.operands[slices.Index(sides[:], side)]
+	o := x.operandAt(side)
 	means := shard.Means{Locate: o.locate, Scratch: x.product.Scratch, Sorting: make(slots, cap(x.senders)/2)}
 	if x.product.Type == blocks.Float32 {
 		o.fetched, err = shard.Assemble[float32](x.ctx, o.layout, means)

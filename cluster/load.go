@@ -26,7 +26,7 @@ const (
 
 // Load implements mapmm.Execution.
 func (x *execution) Load(_ context.Context, side partition.Side, transposed bool, progress func(done, total int64)) (formats.Info, error) {
-	o := x.operands[slices.Index(sides[:], side)]
+	o := x.operandAt(side)
 	if o.loaded {
 		return o.layout.Info, nil
 	}

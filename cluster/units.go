@@ -77,7 +77,7 @@ func (x *execution) schedulesOf(plan *mapmm.Plan, units []unit) []schedule.Task 
 
 // nearness returns what tells the workers that have a unit's share of the streamed operand, unless all do.
 func (x *execution) nearness(plan *mapmm.Plan) func(unit) []schedule.WorkerID {
-	o := x.operands[slices.Index(sides[:], plan.Side.Other())]
+	o := x.operandAt(plan.Side.Other())
 	if o.held == nil {
 		return func(u unit) []schedule.WorkerID { return o.holderOf(plan, u) }
 	}
