@@ -109,9 +109,8 @@ func shifted(rows int64, yield func(formats.Batch) error) func(formats.Batch) er
 	var moved formats.Cells
 	return func(batch formats.Batch) error {
 		switch batch := batch.(type) {
-		case formats.Tile:
-			batch.Row += rows
-			return yield(batch)
+		case formats.AnyTile:
+			return yield(batch.Lowered(rows))
 		case formats.Cells:
 			moved = append(moved[:0], batch...)
 			for i := range moved {

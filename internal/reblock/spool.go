@@ -94,30 +94,6 @@ func eachTile[T blocks.Float](d blocks.Dense[T], height, width int64, visit func
 	return nil
 }
 
-// writeTile is Write for a source's tile, which it converts to T.
-func (s *Spool[T]) writeTile(tile formats.Tile, buf *memory.Buffer[T]) error {
-	if same, ok := any(tile.Values).(blocks.Dense[T]); ok {
-		return s.Write(tile.Row, tile.Col, same)
-	}
-	if tile.Len() == 0 {
-		return nil
-	}
-	if v := tile.Values; v.Cols == 1 && v.Rows > 1 && v.RowStride == 1 || !v.IsRowMajor() {
-		return (&Spool[T]{s.dense.T()}).writeTile(formats.Tile{Row: tile.Col, Col: tile.Row, Values: v.T()}, buf)
-	}
-	width := min(int64(tile.Values.Cols), bounceCells)
-	return eachTile(tile.Values, bounceCells/width, width, func(box blocks.Box, part blocks.Dense[float64]) error {
-		converted := blocks.RowMajor(part.Rows, part.Cols, buf.Grow(part.Rows*part.Cols))
-		for i := range part.Rows {
-			dst := converted.Row(i)
-			for j, v := range part.Row(i) {
-				dst[j] = T(v)
-			}
-		}
-		return s.Write(tile.Row+box.Rows.From, tile.Col+box.Cols.From, converted)
-	})
-}
-
 // spoolTiles scans a dense source into a spool.
 func spoolTiles[T blocks.Float](ctx context.Context, src formats.Scanner, res Resources) (Dense[T], formats.Info, error) {
 	threads := res.threads(scanBytes + 3*8*bounceCells)
@@ -140,11 +116,7 @@ func spoolTiles[T blocks.Float](ctx context.Context, src formats.Scanner, res Re
 	spool := NewSpool[T](res.Scratch, info.Rows, info.Cols, info.ColMajor)
 	buffers := make([]memory.Buffer[T], threads)
 	info, err = pass.run(ctx, func(thread, _ int, batch formats.Batch) error {
-		tile, ok := batch.(formats.Tile)
-		if !ok {
-			return fmt.Errorf("%s is dense, but gave sparse cells", src.Info().Name)
-		}
-		return spool.writeTile(tile, &buffers[thread])
+		return eachTileAs(src, batch, &buffers[thread], spool.Write)
 	}, func(int, int) error { return nil })
 	for i := range buffers {
 		buffers[i].Free()

@@ -60,8 +60,8 @@ func (s *Share) include(box blocks.Box) {
 }
 
 func boxOf(batch formats.Batch) blocks.Box {
-	if tile, ok := batch.(formats.Tile); ok {
-		return blocks.Whole(int64(tile.Values.Rows), int64(tile.Values.Cols)).Moved(tile.Row, tile.Col)
+	if tile, ok := batch.(formats.AnyTile); ok {
+		return tile.Box()
 	}
 	cells := batch.(formats.Cells)
 	top, bottom, left, right := cells[0].Row, cells[0].Row, cells[0].Col, cells[0].Col

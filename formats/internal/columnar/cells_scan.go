@@ -33,9 +33,9 @@ func (e Element) indices(dst []int64, run Run, row int64) error {
 		ndarray.Decode(e.DType(), run.Values, dst)
 		return nil
 	}
-	floats := memory.View[float64](memory.Bytes(dst))
-	e.floats(floats, run, 0)
-	for i, v := range floats {
+	values := memory.View[float64](memory.Bytes(dst))
+	floats(e, values, run, 0)
+	for i, v := range values {
 		// Above 2^53 a decimal may have been rounded to another index.
 		if dst[i] = int64(v); float64(dst[i]) != v || v >= 1<<53 {
 			return fmt.Errorf("row %d has the index %v, which is not a whole number below 2^53", row+int64(i)+1, v)
@@ -132,7 +132,7 @@ func (s *cellScan) read(reader Reader, n int, rows blocks.Range) error {
 			return err
 		}
 		if n == 2 {
-			s.tally.Missing += int64(element.floats(s.batch.values[done:], run, s.rules.Missing))
+			s.tally.Missing += int64(floats(element, s.batch.values[done:], run, s.rules.Missing))
 		} else if err := element.indices(s.batch.indices[n][done:], run, rows.From+int64(done)); err != nil {
 			return err
 		}

@@ -51,8 +51,8 @@ func readSome(t *testing.T, path string, opts formats.Options) error {
 	splits, err := source.(formats.Scanner).Splits(ctx, 256)
 	for i := 0; i < len(splits) && err == nil; i++ {
 		_, err = source.(formats.Scanner).Scan(ctx, splits[i], 1<<20, func(batch formats.Batch) error {
-			if tile, ok := batch.(formats.Tile); ok && (tile.Row+int64(tile.Values.Rows) > info.Rows || tile.Col+int64(tile.Values.Cols) > info.Cols) {
-				t.Fatalf("a tile at (%d, %d) is outside %d x %d", tile.Row, tile.Col, info.Rows, info.Cols)
+			if tile, ok := batch.(formats.AnyTile); ok && (tile.Box().Rows.To > info.Rows || tile.Box().Cols.To > info.Cols) {
+				t.Fatalf("the tile %v is outside %d x %d", tile.Box(), info.Rows, info.Cols)
 			}
 			if left -= batch.Len(); left < 0 {
 				return errPlenty

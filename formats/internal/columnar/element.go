@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats/internal/ndarray"
+	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/text"
 )
 
@@ -56,6 +58,8 @@ func (e Element) IsNumber() bool { return e.Kind >= Bool && e.Kind <= Decimal }
 
 func (e Element) is(kind Kind, size int) bool { return e.Kind == kind && e.Size == size }
 
+func isStoredAs[T blocks.Float](e Element) bool { return e.is(Float, int(blocks.TypeOf[T]().Size())) }
+
 // DType returns NumPy's equal of a number that is not a Decimal.
 func (e Element) DType() ndarray.DType {
 	kinds := [...]ndarray.Kind{Bool: ndarray.Bool, Int: ndarray.Int, Uint: ndarray.Uint, Float: ndarray.Float}
@@ -63,15 +67,18 @@ func (e Element) DType() ndarray.DType {
 }
 
 // floats fills dst with a run of numbers, and returns how many are null.
-func (e Element) floats(dst []float64, run Run, missing float64) (nulls int) {
+func floats[T blocks.Float](e Element, dst []T, run Run, missing T) (nulls int) {
 	nulls = bytes.Count(run.Present, []byte{0})
 	values := dst[:run.Len-nulls]
-	if e.Kind != Decimal {
+	switch {
+	case isStoredAs[T](e):
+		copy(values, memory.View[T](run.Values))
+	case e.Kind != Decimal:
 		ndarray.Decode(e.DType(), run.Values, values)
-	} else {
+	default:
 		for i := range values {
 			size := len(run.Values) / len(values)
-			values[i] = e.decimal(run.Values[i*size:][:size])
+			values[i] = T(e.decimal(run.Values[i*size:][:size]))
 		}
 	}
 	for i, next := run.Len-1, len(values)-1; i > next; i-- {
@@ -152,7 +159,7 @@ func (e Element) appendName(dst, value []byte) []byte {
 		return e.time(value).UTC().AppendFormat(dst, time.DateTime+".999999999")
 	}
 	var v [1]float64
-	if e.floats(v[:], Run{Len: 1, Values: value}, 0); e.is(Float, 4) {
+	if floats(e, v[:], Run{Len: 1, Values: value}, 0); e.is(Float, 4) {
 		return text.AppendFloat(dst, float32(v[0]))
 	}
 	return text.AppendFloat(dst, v[0])

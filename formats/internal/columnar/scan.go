@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -80,10 +81,18 @@ func (s *source) checkSplit(split partition.Split, end int64) error {
 // tileCells is the most in a tile. Each costs the engine a write, and together they stay in the cache.
 const tileCells = 4 * RunCells
 
-func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (tally formats.Tally, err error) {
+func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {
 	if err := t.checkSplit(split, t.info.Rows*t.info.Cols); err != nil {
-		return tally, err
+		return formats.Tally{}, err
 	}
+	// A product in float64 must see the value for missing cells as it was given.
+	if missing := t.rules.Missing; t.info.Type == blocks.Float32 && (float64(float32(missing)) == missing || math.IsNaN(missing)) {
+		return scanTable[float32](ctx, t, split, maxLine, yield)
+	}
+	return scanTable[float64](ctx, t, split, maxLine, yield)
+}
+
+func scanTable[T blocks.Float](ctx context.Context, t *table, split partition.Split, maxLine int64, yield func(formats.Batch) error) (tally formats.Tally, err error) {
 	m := &Memory{limit: maxLine}
 	buffer := m.NewBuffer()
 	defer buffer.Free()
@@ -93,22 +102,22 @@ func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, 
 		within.To = min(within.To, within.From+split.Span.To-cell)
 		cell += within.Len()
 
-		c, tile := t.chunk(group, n), memory.View[float64](room)[:0]
+		c, tile := t.chunk(group, n), memory.View[T](room)[:0]
 		element := t.columns[c.Column].Element
 		var stopped error
-		flush := func(end int64, cells []float64) error {
+		flush := func(end int64, cells []T) error {
 			if stopped = ctx.Err(); stopped == nil {
-				stopped = t.yieldTiles(t.starts[group], n, end-int64(len(cells)), cells, yield)
+				stopped = yieldTiles(t, t.starts[group], n, end-int64(len(cells)), cells, yield)
 			}
 			return stopped
 		}
 		err = eachRun(t.file, c, within, m, func(at int64, run Run) error {
 			end := at + int64(run.Len)
-			// A long run of float64 with no nulls is a tile as it lies.
-			if element.is(Float, 8) && len(run.Values) == 8*run.Len && run.Len >= RunCells/4 && len(tile) == 0 {
-				return flush(end, memory.View[float64](run.Values))
+			// A long run of floats with no nulls is a tile as it lies.
+			if isStoredAs[T](element) && len(run.Values) == element.Size*run.Len && run.Len >= RunCells/4 && len(tile) == 0 {
+				return flush(end, memory.View[T](run.Values))
 			}
-			tally.Missing += int64(element.floats(tile[len(tile):][:run.Len], run, t.rules.Missing))
+			tally.Missing += int64(floats(element, tile[len(tile):][:run.Len], run, T(t.rules.Missing)))
 			if tile = tile[:len(tile)+run.Len]; len(tile) <= tileCells-RunCells && end < within.To {
 				return nil
 			}
@@ -130,9 +139,9 @@ func (t *table) Scan(ctx context.Context, split partition.Split, maxLine int64, 
 }
 
 // yieldTiles yields the cells from a place in the chunk of the n-th column that starts at a row.
-func (t *table) yieldTiles(row int64, n int, at int64, cells []float64, yield func(formats.Batch) error) error {
+func yieldTiles[T blocks.Float](t *table, row int64, n int, at int64, cells []T, yield func(formats.Batch) error) error {
 	if !t.isList {
-		return yield(formats.Tile{Row: row + at, Col: int64(n), Values: blocks.ColMajor(len(cells), 1, cells)})
+		return yield(formats.TileOf[T]{Row: row + at, Col: int64(n), Values: blocks.ColMajor(len(cells), 1, cells)})
 	}
 	for len(cells) > 0 {
 		col, rows := at%t.width, int64(1)
@@ -140,7 +149,7 @@ func (t *table) yieldTiles(row int64, n int, at int64, cells []float64, yield fu
 		if cols == t.width {
 			rows = int64(len(cells)) / cols
 		}
-		if err := yield(formats.Tile{Row: row + at/t.width, Col: col, Values: blocks.RowMajor(int(rows), int(cols), cells[:rows*cols])}); err != nil {
+		if err := yield(formats.TileOf[T]{Row: row + at/t.width, Col: col, Values: blocks.RowMajor(int(rows), int(cols), cells[:rows*cols])}); err != nil {
 			return err
 		}
 		at, cells = at+rows*cols, cells[rows*cols:]

@@ -157,13 +157,19 @@ func (m *Matrix) Add(batch formats.Batch) error {
 			m.Cells = append(m.Cells, At(c.Row, c.Col, c.Val))
 		}
 	case formats.Tile:
-		for j := range batch.Values.Cols {
-			for i := range batch.Values.Rows {
-				m.Cells = append(m.Cells, At(batch.Row+int64(i), batch.Col+int64(j), batch.Values.At(i, j)))
-			}
-		}
+		addTile(m, batch)
+	case formats.TileOf[float32]:
+		addTile(m, batch)
 	}
 	return nil
+}
+
+func addTile[T blocks.Float](m *Matrix, tile formats.TileOf[T]) {
+	for j := range tile.Values.Cols {
+		for i := range tile.Values.Rows {
+			m.Cells = append(m.Cells, At(tile.Row+int64(i), tile.Col+int64(j), float64(tile.Values.At(i, j))))
+		}
+	}
 }
 
 // Value returns a random non-zero of any kind: whole, ordinary, any bits, infinite or NaN.
