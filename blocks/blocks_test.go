@@ -142,7 +142,7 @@ func TestProductsFollowTheDocumentedOrder(t *testing.T) {
 
 	var table blocks.Table[float64]
 	defer table.Free()
-	table.Reset(right.Len(), k)
+	table.Reset(right.Len(), k, n)
 	for r, row := range right.Row {
 		col, val := right.Entries(r)
 		require.True(t, table.Append(row, col, val))
@@ -151,11 +151,65 @@ func TestProductsFollowTheDocumentedOrder(t *testing.T) {
 	var sparse blocks.SparseProduct[float64]
 	defer sparse.Free()
 	got.Clear()
-	sparse.Start(&table, func(piece *blocks.Sparse[float64]) error {
+	sparse.Start(workspace, &table, func(piece *blocks.Sparse[float64]) error {
 		piece.Scatter(blocks.Whole(m, n), got)
 		return nil
 	})
 	require.NoError(t, sparse.Add(&left))
 	require.NoError(t, sparse.Finish())
 	check(got, k, true)
+}
+
+// Rows of each length take a different way through the product, as do terms that often meet.
+func TestSparseRowsOfAnyLengthFollowTheDocumentedOrder(t *testing.T) {
+	const m, k = 150, 600
+	workspace, err := blocks.NewWorkspace[float64]()
+	require.NoError(t, err)
+	defer workspace.Free()
+	for _, c := range []struct{ n, spacing, perRow int }{{1, 1, 1}, {40, 1, 9}, {1500, 1, 4}, {1500, 1 << 40, 4}, {1500, 3, 120}} {
+		rng := rand.New(rand.NewPCG(2, uint64(c.n)))
+		fill := func(d blocks.Dense[float64], perRow func() int) blocks.Dense[float64] {
+			for i := range d.Rows {
+				for range perRow() {
+					// Whole numbers cancel, and the others round.
+					d.Set(i, rng.IntN(d.Cols), []float64{1, -1, rng.NormFloat64()}[rng.IntN(3)])
+				}
+			}
+			return d
+		}
+		a := fill(blocks.NewDense[float64](m, k), func() int { return rng.IntN(1 << rng.IntN(11)) })
+		b := fill(blocks.ColMajor(k, c.n, make([]float64, k*c.n)), func() int { return rng.IntN(2*c.perRow + 1) })
+		var left, right, want, got blocks.Sparse[float64]
+		left.AppendDense(0, 0, a)
+		right.AppendDense(0, 0, b)
+		for i := range m {
+			for j := range c.n {
+				want.Append(int64(i), int64(j*c.spacing), documented(a.Row(i), b.T().Row(j), k, true))
+			}
+		}
+
+		var table blocks.Table[float64]
+		table.Reset(right.Len(), k, int64(c.n*c.spacing))
+		for cell := range right.Cells() {
+			require.True(t, table.Append(cell.Row, []int64{cell.Col * int64(c.spacing)}, []float64{cell.Val}))
+		}
+		table.Seal()
+		var product blocks.SparseProduct[float64]
+		product.Start(workspace, &table, func(piece *blocks.Sparse[float64]) error {
+			got.AppendColumns(piece, span(0, blocks.MaxDimension))
+			return nil
+		})
+		// Pages end anywhere, also inside a row.
+		for cells := range slices.Chunk(slices.Collect(left.Cells()), 777) {
+			var page blocks.Sparse[float64]
+			for _, cell := range cells {
+				page.Append(cell.Row, cell.Col, cell.Val)
+			}
+			require.NoError(t, product.Add(&page))
+		}
+		require.NoError(t, product.Finish())
+		assert.Equal(t, want, got, "%+v", c)
+		product.Free()
+		table.Free()
+	}
 }

@@ -16,33 +16,32 @@ type emitter[T Float] struct {
 	emit  func(*Sparse[T]) error
 }
 
-// room returns space for the next entries: up to n, and at least one.
-func (e *emitter[T]) room(n int) ([]int64, []T) {
+// room returns space for the next n entries, n <= PieceEntries.
+func (e *emitter[T]) room(n int) (col []int64, val []T, err error) {
+	if len(e.piece.Col)+n > PieceEntries {
+		err = e.flush()
+	}
 	at := len(e.piece.Col)
-	n = min(n, PieceEntries-at)
 	e.piece.Col, e.piece.Val = slices.Grow(e.piece.Col, n), slices.Grow(e.piece.Val, n)
-	return e.piece.Col[at : at+n], e.piece.Val[at : at+n]
+	return e.piece.Col[at : at+n], e.piece.Val[at : at+n], err
 }
 
 // keep adds to row the n entries that were put in the room, less any zeros.
-func (e *emitter[T]) keep(row int64, n int) error {
+func (e *emitter[T]) keep(row int64, n int) {
 	end := len(e.piece.Col)
 	col, val := e.piece.Col[:end+n], e.piece.Val[:end+n]
+	// A square needs no branch on the sign. It stops the loop at zero, NaN and the tiniest values.
+	for end < len(val) && val[end]*val[end] > 0 {
+		end++
+	}
 	for i := end; i < len(col); i++ {
-		if v := val[i]; v > 0 || v < 0 {
-			col[end], val[end] = col[i], v
-			end++
-		} else if v != 0 {
+		if v := val[i]; v != 0 {
 			col[end], val[end] = col[i], kernel.Canonical(v)
 			end++
 		}
 	}
 	e.piece.Col, e.piece.Val = col[:end], val[:end]
 	e.piece.EndRow(row)
-	if end == PieceEntries {
-		return e.flush()
-	}
-	return nil
 }
 
 func (e *emitter[T]) flush() error {

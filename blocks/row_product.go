@@ -53,11 +53,12 @@ func (p *RowProduct[T]) Finish(row int64, emit func(*Sparse[T]) error) (next int
 	for _, at := range slices.Sorted(maps.Keys(p.cells)) {
 		cell := p.cells[at]
 		cell.total.add(cell.chain)
-		col, val := out.room(1)
-		col[0], val[0] = at, T(cell.total.value())
-		if err := out.keep(row, 1); err != nil {
+		col, val, err := out.room(1)
+		if err != nil {
 			return 0, err
 		}
+		col[0], val[0] = at, T(cell.total.value())
+		out.keep(row, 1)
 	}
 	return p.cols.To, out.flush()
 }

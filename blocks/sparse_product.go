@@ -15,9 +15,17 @@ import (
 // added with compensation to the cell's total after every RunLength stored
 // entries of the left operand's row.
 type SparseProduct[T Float] struct {
-	right *Table[T]
-	out   *emitter[T]
+	kernels *kernel.Set[T]
+	right   *Table[T]
+	out     *emitter[T]
 
+	// Short rows whose terms rarely meet go through batch, and all others through
+	// an accumulator. The bits are the same.
+	batch termBatch[T]
+	// terms and cells count those of the latest rows.
+	terms, cells int
+
+	// row is the one in the accumulator.
 	row   int64
 	inRun int
 	long  bool
@@ -28,13 +36,20 @@ type SparseProduct[T Float] struct {
 	inChain, inTotal slotSet
 	slots            []int32
 	spans            [RunLength]span
-	// touched keeps the compiler from dropping the loads of Table.touch.
-	touched T
+	// lines holds the addresses of spans, of which some have been prefetched.
+	lines      [RunLength * spanLines]uintptr
+	prefetched int
 
 	chainBuf memory.Buffer[float64]
 	totalBuf memory.Buffer[total]
 	slotsBuf memory.Buffer[int32]
 }
+
+const (
+	noRow = -1
+	// lookahead is the rows of the right operand that are on their way while others are multiplied.
+	lookahead = 16
+)
 
 // SparseSlotBytes is what a SparseProduct needs for each slot of TableWidth.
 const SparseSlotBytes = 8 + 16 + 4 + 1
@@ -52,11 +67,12 @@ func (t total) value() float64 { return kernel.Resolved(t.sum, t.correction) }
 
 // Start begins a product with a sealed table. It will call emit with pieces of
 // the result, each valid until emit returns. A product that failed must be freed.
-func (p *SparseProduct[T]) Start(right *Table[T], emit func(*Sparse[T]) error) {
+func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sparse[T]) error) {
 	if p.out == nil {
 		p.out = &emitter[T]{}
 	}
-	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, -1, 0, false
+	p.kernels = w.kernels
+	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, noRow, 0, false
 	p.chain, p.total = p.chainBuf.Take(right.width), p.totalBuf.Take(right.width)
 	p.slots = p.slotsBuf.Take(right.width)
 	p.inChain.resize(right.width)
@@ -64,33 +80,106 @@ func (p *SparseProduct[T]) Start(right *Table[T], emit func(*Sparse[T]) error) {
 }
 
 // Add multiplies the next entries of the left operand.
-func (p *SparseProduct[T]) Add(a *Sparse[T]) error {
-	for r, row := range a.Row {
-		if row != p.row {
-			if err := p.endRow(); err != nil {
-				return err
-			}
-			p.row = row
+func (p *SparseProduct[T]) Add(a *Sparse[T]) (err error) {
+	for r := 0; r < len(a.Row) && err == nil; {
+		// The first row may have begun in the last call, and the last may go on in the next.
+		end := r
+		for a.Row[r] != p.row && end < len(a.Row)-1 && a.Ptr[end+1]-a.Ptr[r] <= RunLength {
+			end++
 		}
-		for col, val := a.Entries(r); len(col) > 0; {
-			if p.inRun == RunLength {
-				p.endRun()
-			}
-			n := min(len(col), RunLength-p.inRun)
-			p.accumulate(col[:n], val[:n])
-			col, val, p.inRun = col[n:], val[n:], p.inRun+n
+		if end > r {
+			err, r = p.addShortRows(a, r, end), end
+		} else {
+			err, r = p.addToRow(a, r), r+1
 		}
+	}
+	return err
+}
+
+// addShortRows multiplies whole rows that together have at most RunLength entries.
+func (p *SparseProduct[T]) addShortRows(a *Sparse[T], from, to int) error {
+	err := p.endRow()
+	all := p.find(a.Col[a.Ptr[from]:a.Ptr[to]])
+	for r := from; r < to && err == nil; r++ {
+		_, factors := a.Entries(r)
+		at := int(a.Ptr[r] - a.Ptr[from])
+		spans, terms := all[at:][:len(factors)], 0
+		p.prefetchUpTo(min(len(all), at+len(spans)+lookahead))
+		for _, s := range spans {
+			terms += int(s.to - s.from)
+		}
+		switch {
+		case terms == 0:
+		case terms <= sortedTerms && p.termsRarelyMeet():
+			if p.batch.add(a.Row[r], factors, spans, p.right); p.batch.isFull() {
+				err = p.flushBatch()
+			}
+		default:
+			p.row = a.Row[r]
+			p.accumulate(spans, factors)
+			err = p.endRow()
+		}
+	}
+	return err
+}
+
+// addToRow adds listed row r to the accumulator.
+func (p *SparseProduct[T]) addToRow(a *Sparse[T], r int) error {
+	if a.Row[r] != p.row {
+		if err := p.endRow(); err != nil {
+			return err
+		}
+		p.row = a.Row[r]
+	}
+	for col, val := a.Entries(r); len(col) > 0; {
+		if p.inRun == RunLength {
+			p.endRun()
+		}
+		n := min(len(col), RunLength-p.inRun)
+		spans := p.find(col[:n])
+		p.prefetchUpTo(n)
+		p.accumulate(spans, val[:n])
+		col, val, p.inRun = col[n:], val[n:], p.inRun+n
 	}
 	return nil
 }
 
-func (p *SparseProduct[T]) accumulate(inner []int64, factors []T) {
-	// Finding all rows first lets their cache misses overlap.
+// find returns the right operand's rows for at most a run of indices.
+func (p *SparseProduct[T]) find(inner []int64) []span {
 	spans := p.spans[:len(inner)]
 	p.right.find(spans, inner)
-	p.touched += p.right.touch(spans)
+	p.right.linesOf(p.lines[:], spans)
+	p.prefetched = 0
+	return spans
+}
+
+// prefetchUpTo prefetches the first n of the spans that find gave.
+func (p *SparseProduct[T]) prefetchUpTo(n int) {
+	if n *= spanLines; n > p.prefetched {
+		p.kernels.Prefetch(p.lines[p.prefetched:n])
+		p.prefetched = n
+	}
+}
+
+// termsRarelyMeet reports whether the latest rows had nearly as many cells as terms.
+func (p *SparseProduct[T]) termsRarelyMeet() bool {
+	if p.terms > 4*sortedTerms {
+		p.terms, p.cells = p.terms/4, p.cells/4
+	}
+	return p.cells >= p.terms/4*3
+}
+
+func (p *SparseProduct[T]) flushBatch() error {
+	p.terms += p.batch.terms
+	cells, err := p.batch.flush(p.right, p.out)
+	p.cells += cells
+	return err
+}
+
+func (p *SparseProduct[T]) accumulate(spans []span, factors []T) {
 	for i, s := range spans {
 		slots := p.right.slot[s.from:s.to]
+		p.terms += len(slots)
 		p.inChain.addAll(slots)
 		addScaled(p.chain, float64(factors[i]), slots, p.right.val[s.from:s.to])
 	}
@@ -113,7 +202,14 @@ func (p *SparseProduct[T]) endRun() {
 	p.inRun, p.long = 0, true
 }
 
+// endRow emits the row that is in the accumulator, if any, after those before it.
 func (p *SparseProduct[T]) endRow() error {
+	if p.row == noRow {
+		return nil
+	}
+	if err := p.flushBatch(); err != nil {
+		return err
+	}
 	var slots []int32
 	if p.long {
 		p.endRun()
@@ -124,23 +220,21 @@ func (p *SparseProduct[T]) endRow() error {
 	} else {
 		slots = p.inChain.drain(p.slots)
 	}
-	p.inRun, p.long = 0, false
+	p.cells += len(slots)
 	for len(slots) > 0 {
-		col, val := p.out.room(len(slots))
+		col, val, err := p.out.room(min(len(slots), PieceEntries))
+		if err != nil {
+			return err
+		}
 		for e, slot := range slots[:len(col)] {
 			col[e], val[e] = int64(slot), T(p.chain[slot])
 			p.chain[slot] = 0
 		}
-		if numbered := p.right.col; numbered != nil {
-			for e, slot := range col {
-				col[e] = numbered[slot]
-			}
-		}
-		if err := p.out.keep(p.row, len(col)); err != nil {
-			return err
-		}
+		p.right.number(col)
+		p.out.keep(p.row, len(col))
 		slots = slots[len(col):]
 	}
+	p.row, p.inRun, p.long = noRow, 0, false
 	return nil
 }
 
@@ -149,11 +243,15 @@ func (p *SparseProduct[T]) Finish() error {
 	if err := p.endRow(); err != nil {
 		return err
 	}
+	if err := p.flushBatch(); err != nil {
+		return err
+	}
 	return p.out.flush()
 }
 
 // Free gives the product's storage back.
 func (p *SparseProduct[T]) Free() {
+	p.batch.buffer.Free()
 	p.chainBuf.Free()
 	p.totalBuf.Free()
 	p.slotsBuf.Free()

@@ -3,6 +3,7 @@ package blocks
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/saturate"
@@ -31,16 +32,17 @@ type Table[T Float] struct {
 	rowBuf, colBuf, entryColBuf memory.Buffer[int64]
 	ptrBuf, slotBuf             memory.Buffer[int32]
 	valBuf                      memory.Buffer[T]
-	entryCol                    []int64
-	bytes                       int64
+	// entryCol stands in for slot until Seal, if the columns have to be numbered.
+	entryCol []int64
+	bytes    int64
 }
 
 // TableBytes returns the most memory that a table of so many entries takes,
 // which is while it is sealed.
 func TableBytes(entries, rows, cols int64, t Type) int64 {
-	bytes := saturate.Add(saturate.Mul(entries, 8+4+t.Size()), saturate.Mul(min(entries, rows), 8+4+4*spread))
-	if cols/spread > entries {
-		bytes = saturate.Add(bytes, saturate.Mul(entries, 8))
+	bytes := saturate.Add(saturate.Mul(entries, 4+t.Size()), saturate.Mul(min(entries, rows), 8+4+4*spread))
+	if needsNumbers(entries, cols) {
+		bytes = saturate.Add(bytes, saturate.Mul(entries, 8+8))
 	}
 	return bytes
 }
@@ -48,21 +50,35 @@ func TableBytes(entries, rows, cols int64, t Type) int64 {
 // TableWidth returns the most accumulator slots that such a table needs.
 func TableWidth(entries, cols int64) int64 { return min(cols, saturate.Mul(entries+1, spread)) }
 
-// Reset empties the table and makes room for so many entries in a matrix of so many rows.
-func (t *Table[T]) Reset(entries int, rows int64) {
+func needsNumbers(entries, cols int64) bool { return cols/spread > entries }
+
+// Reset empties the table and makes room for so many entries in a matrix of some shape.
+func (t *Table[T]) Reset(entries int, rows, cols int64) {
 	listed := int(min(int64(entries), rows))
 	t.row, t.ptr = t.rowBuf.Take(listed)[:0], t.ptrBuf.Take(listed + 1)[:1]
 	t.ptr[0] = 0
-	t.entryCol, t.val = t.entryColBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
+	t.slot, t.val = t.slotBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
+	t.col, t.entryCol, t.width = nil, nil, int(cols)
+	if needsNumbers(int64(entries), cols) {
+		t.entryCol = t.entryColBuf.Take(entries + 1)[:0]
+	}
 }
 
 // Append adds entries to a row that is the last one or follows it. It reports
 // false if they do not fit.
 func (t *Table[T]) Append(row int64, col []int64, val []T) bool {
-	if len(col) > cap(t.entryCol)-len(t.entryCol) {
+	at := len(t.val)
+	if len(col) > cap(t.slot)-at {
 		return false
 	}
-	t.entryCol, t.val = append(t.entryCol, col...), append(t.val, val...)
+	t.slot, t.val = t.slot[:at+len(col)], t.val[:at+len(col)]
+	if t.entryCol != nil {
+		t.entryCol = append(t.entryCol, col...)
+	}
+	slots, values := t.slot[at:][:len(col)], t.val[at:][:len(col)]
+	for e, v := range val[:len(col)] {
+		slots[e], values[e] = int32(col[e]), v
+	}
 	if len(t.row) == 0 || t.row[len(t.row)-1] != row {
 		t.row, t.ptr = append(t.row, row), append(t.ptr, 0)
 	}
@@ -72,9 +88,9 @@ func (t *Table[T]) Append(row int64, col []int64, val []T) bool {
 
 // Seal makes the table ready for products.
 func (t *Table[T]) Seal() {
-	t.numberColumns()
-	t.entryColBuf.Free()
-	t.entryCol = nil
+	if t.entryCol != nil {
+		t.numberColumns()
+	}
 	if n := len(t.row); n > 0 && t.row[n-1]/spread < int64(len(t.val)) && t.row[n-1]/(2*spread) < int64(n) {
 		t.indexRows()
 	}
@@ -82,15 +98,6 @@ func (t *Table[T]) Seal() {
 }
 
 func (t *Table[T]) numberColumns() {
-	t.slot, t.col, t.width = t.slotBuf.Take(len(t.val)), nil, 0
-	last := int64(-1)
-	for e, col := range t.entryCol {
-		t.slot[e], last = int32(col), max(last, col)
-	}
-	if last/spread <= int64(len(t.val)) {
-		t.width = int(last + 1)
-		return
-	}
 	t.col = t.colBuf.Take(len(t.val))
 	copy(t.col, t.entryCol)
 	slices.Sort(t.col)
@@ -100,6 +107,8 @@ func (t *Table[T]) numberColumns() {
 		slot, _ := slices.BinarySearch(t.col, col)
 		t.slot[e] = int32(slot)
 	}
+	t.entryColBuf.Free()
+	t.entryCol = nil
 }
 
 // indexRows gives every row a pointer, so that finding one is a single load.
@@ -121,7 +130,7 @@ func (t *Table[T]) indexRows() {
 // span is the positions of one row's entries.
 type span struct{ from, to int32 }
 
-// find stores the span of each of the ascending rows.
+// find stores the span of each of the rows.
 func (t *Table[T]) find(spans []span, rows []int64) {
 	if t.row == nil {
 		last := int64(len(t.ptr) - 1)
@@ -130,23 +139,34 @@ func (t *Table[T]) find(spans []span, rows []int64) {
 		}
 		return
 	}
-	at := 0
 	for i, row := range rows {
-		skip, found := slices.BinarySearch(t.row[at:], row)
-		if at, spans[i] = at+skip, (span{}); found {
+		spans[i] = span{}
+		if at, found := slices.BinarySearch(t.row, row); found {
 			spans[i] = span{t.ptr[at], t.ptr[at+1]}
 		}
 	}
 }
 
-// touch loads both ends of each span, so that their cache misses overlap. The result means nothing.
-func (t *Table[T]) touch(spans []span) (sum T) {
-	for _, s := range spans {
-		if s.from < s.to {
-			sum += t.val[s.from] + t.val[s.to-1] + T(t.slot[s.from]+t.slot[s.to-1])
+// number turns slots into their columns.
+func (t *Table[T]) number(slots []int64) {
+	if t.col != nil {
+		for e, slot := range slots {
+			slots[e] = t.col[slot]
 		}
 	}
-	return sum
+}
+
+// spanLines is the addresses that linesOf lists for a span.
+const spanLines = 5
+
+// linesOf lists the ends and the middle of each span. Of a longer one, the hardware fetches the rest.
+func (t *Table[T]) linesOf(addresses []uintptr, spans []span) {
+	slot, val := uintptr(unsafe.Pointer(unsafe.SliceData(t.slot))), uintptr(unsafe.Pointer(unsafe.SliceData(t.val)))
+	size := unsafe.Sizeof(t.val[0])
+	for i, s := range spans {
+		from, last, a := uintptr(s.from), uintptr(s.to-1), (*[spanLines]uintptr)(addresses[i*spanLines:])
+		a[0], a[1], a[2], a[3], a[4] = slot+from*4, slot+last*4, val+from*size, val+(from+last)/2*size, val+last*size
+	}
 }
 
 // Bytes returns the memory that a sealed table holds.

@@ -10,8 +10,8 @@ import (
 // WorkspaceBytes is what a Workspace holds besides the sums of its products.
 const WorkspaceBytes = kernel.WorkBytes
 
-// Workspace is one thread's kernels and working storage for products with a
-// dense result. It must be freed.
+// Workspace is one thread's kernels and working storage for products.
+// It must be freed.
 type Workspace[T Float] struct {
 	kernels *kernel.Set[T]
 	work    *workArea

@@ -79,6 +79,14 @@ type StreamSink interface {
 	Append(part *Part) error
 }
 
+// PlacingSink is a StreamSink that needs its parts in order only to give them
+// their places, so that many threads can write at once.
+type PlacingSink interface {
+	StreamSink
+	// Place is Append that leaves the writing to a function, which may run beside any other call but Commit.
+	Place(part *Part) (write func() error)
+}
+
 // SparseSink is a stream of the non-zero entries in row-major order.
 type SparseSink[T blocks.Float] interface {
 	StreamSink

@@ -84,7 +84,7 @@ func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], e
 	slices.Sort(wanted)
 	wanted = slices.Compact(wanted)
 
-	g.table.Reset(int(t.Steps.GatherEntries), t.Inner)
+	g.table.Reset(int(t.Steps.GatherEntries), t.Inner, t.Cols)
 	err := t.scanRightRows(ctx, wanted, func(i int, col []int64, val []T) bool { return g.table.Append(wanted[i], col, val) })
 	switch {
 	case errors.Is(err, errFull) && listed == 1:
@@ -99,7 +99,7 @@ func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], e
 		return err
 	}
 	g.table.Seal()
-	t.sparse.Start(&g.table, emit)
+	t.sparse.Start(t.workspace, &g.table, emit)
 	if err := t.sparse.Add(&batch); err != nil {
 		return err
 	}

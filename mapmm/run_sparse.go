@@ -23,7 +23,7 @@ func (t *thread[T]) runSparse(ctx context.Context, task Task, out Output) error 
 		return err
 	}
 	defer release()
-	t.sparse.Start(table, emit)
+	t.sparse.Start(t.workspace, table, emit)
 	err = t.left.sparse.Scan(t.leftRows(task.Rows), &t.leftScan, func(entries *blocks.Sparse[T]) error {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -56,7 +56,7 @@ func (t *thread[T]) holdTable(ctx context.Context, cols blocks.Range) (table *bl
 // fetchTable packs the whole right operand.
 func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.Table[T], error) {
 	table := &blocks.Table[T]{}
-	table.Reset(int(t.right.sparse.Entries()), t.Inner)
+	table.Reset(int(t.right.sparse.Entries()), t.Inner, t.Cols)
 	err := t.right.sparse.Scan(blocks.Box{Rows: blocks.Range{To: t.Inner}, Cols: cols}, &t.rightScan, func(entries *blocks.Sparse[T]) error {
 		for r, row := range entries.Row {
 			if col, val := entries.Entries(r); !table.Append(row, col, val) {

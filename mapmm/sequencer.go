@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -91,27 +92,44 @@ func (s *sequencer) queue(producer int64) *partQueue {
 
 // appendReady appends what is next in order, unless another thread is at it.
 func (s *sequencer) appendReady() error {
-	if s.appending || s.failed != nil {
-		return s.failed
-	}
-	s.appending = true
-	for q := s.queues[s.head]; s.failed == nil && q != nil && (len(q.parts) > 0 || q.done); q = s.queues[s.head] {
+	for !s.appending && s.failed == nil {
+		q := s.queues[s.head]
+		if q == nil || len(q.parts) == 0 && !q.done {
+			break
+		}
 		if len(q.parts) == 0 {
 			delete(s.queues, s.head)
 			s.head++
-			continue
+		} else if placer, ok := s.sink.(formats.PlacingSink); ok {
+			parts, writes := q.parts, make([]func() error, len(q.parts))
+			for i, part := range parts {
+				writes[i] = placer.Place(part)
+			}
+			if q.parts = nil; q.done {
+				delete(s.queues, s.head)
+				s.head++
+			}
+			s.changed.Broadcast()
+			for i, part := range parts {
+				s.write(part, writes[i])
+			}
+		} else {
+			part := q.parts[0]
+			q.parts, s.appending = q.parts[1:], true
+			s.write(part, func() error { return s.sink.Append(part) })
+			s.appending = false
 		}
-		part := q.parts[0]
-		q.parts = q.parts[1:]
-		s.mu.Unlock()
-		err := s.sink.Append(part)
-		s.mu.Lock()
-		s.failed = err
-		s.queued -= partBytes(part)
-		s.spare.put(part)
 		s.changed.Broadcast()
 	}
-	s.appending = false
-	s.changed.Broadcast()
 	return s.failed
+}
+
+// write gives up the lock while it writes a part.
+func (s *sequencer) write(part *formats.Part, write func() error) {
+	s.mu.Unlock()
+	err := write()
+	s.mu.Lock()
+	s.failed = cmp.Or(s.failed, err)
+	s.queued -= partBytes(part)
+	s.spare.put(part)
 }

@@ -117,23 +117,29 @@ func partCRCs(runs []byte) (values, columns uint32) {
 	return binary.NativeEndian.Uint32(runs), binary.NativeEndian.Uint32(runs[4:])
 }
 
-func (w *writer) Append(part *formats.Part) error {
+func (w *writer) Append(part *formats.Part) error { return w.Place(part)() }
+
+func (w *writer) Place(part *formats.Part) func() error {
 	values, columns, runs := part.Streams[valueStream], part.Streams[columnStream], part.Streams[runStream]
 	if len(runs) == 0 {
-		return nil
+		return func() error { return nil }
 	}
-	if _, err := w.out.WriteAt(values, w.valueStart+w.valueSum.size); err != nil {
-		return err
-	}
-	if _, err := w.columns.WriteAt(columns, w.columnSum.size); err != nil {
-		return err
-	}
-	n, err := w.runs.WriteAt(runs[partHeaderSize:], w.runBytes)
+	valuesAt, columnsAt, runsAt := w.valueStart+w.valueSum.size, w.columnSum.size, w.runBytes
 	valueCRC, columnCRC := partCRCs(runs)
+	runs = runs[partHeaderSize:]
 	w.valueSum = w.valueSum.then(checksum{valueCRC, int64(len(values))})
 	w.columnSum = w.columnSum.then(checksum{columnCRC, int64(len(columns))})
-	w.runBytes += int64(n)
-	return err
+	w.runBytes += int64(len(runs))
+	return func() error {
+		if _, err := w.out.WriteAt(values, valuesAt); err != nil {
+			return err
+		}
+		if _, err := w.columns.WriteAt(columns, columnsAt); err != nil {
+			return err
+		}
+		_, err := w.runs.WriteAt(runs, runsAt)
+		return err
+	}
 }
 
 func (w *writer) Abort() {

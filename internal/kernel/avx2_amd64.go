@@ -38,6 +38,7 @@ var avx2F32 = Set[float32]{
 	transpose: avx2F32Transpose,
 	merge:     avx2F32Merge,
 	resolve:   avx2F32Resolve,
+	fetch:     avx2F32Fetch,
 }
 
 var avx2F64 = Set[float64]{
@@ -76,6 +77,7 @@ var avx2F64 = Set[float64]{
 	transpose: avx2F64Transpose,
 	merge:     avx2F64Merge,
 	resolve:   avx2F64Resolve,
+	fetch:     avx2F64Fetch,
 }
 
 //go:noescape
@@ -127,6 +129,9 @@ func avx2F32Merge(sum, corr, addend, oldCorr, addendCorr *float32, oldStep, adde
 func avx2F32Resolve(dst, sum, corr *float32, vectors int)
 
 //go:noescape
+func avx2F32Fetch(addresses *uintptr, count int)
+
+//go:noescape
 func avx2F64Tile4(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
@@ -173,3 +178,6 @@ func avx2F64Merge(sum, corr, addend, oldCorr, addendCorr *float64, oldStep, adde
 
 //go:noescape
 func avx2F64Resolve(dst, sum, corr *float64, vectors int)
+
+//go:noescape
+func avx2F64Fetch(addresses *uintptr, count int)

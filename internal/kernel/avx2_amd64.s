@@ -1684,6 +1684,21 @@ vector:
 	VZEROUPPER
 	RET
 
+// func avx2F32Fetch(addresses *uintptr, count int)
+// Requires: AVX, MMX+
+TEXT ·avx2F32Fetch(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), BX
+	MOVQ count+8(FP), CX
+
+address:
+	MOVQ       (BX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $+8, BX
+	DECQ       CX
+	JNE        address
+	VZEROUPPER
+	RET
+
 // func avx2F64Tile4(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·avx2F64Tile4(SB), NOSPLIT, $0-144
@@ -3309,5 +3324,20 @@ vector:
 	ADDQ      $+32, DX
 	DECQ      SI
 	JNE       vector
+	VZEROUPPER
+	RET
+
+// func avx2F64Fetch(addresses *uintptr, count int)
+// Requires: AVX, MMX+
+TEXT ·avx2F64Fetch(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), BX
+	MOVQ count+8(FP), CX
+
+address:
+	MOVQ       (BX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $+8, BX
+	DECQ       CX
+	JNE        address
 	VZEROUPPER
 	RET

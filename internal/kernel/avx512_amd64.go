@@ -50,6 +50,7 @@ var avx512F32 = Set[float32]{
 	transpose: avx512F32Transpose,
 	merge:     avx512F32Merge,
 	resolve:   avx512F32Resolve,
+	fetch:     avx512F32Fetch,
 }
 
 var avx512F64 = Set[float64]{
@@ -100,6 +101,7 @@ var avx512F64 = Set[float64]{
 	transpose: avx512F64Transpose,
 	merge:     avx512F64Merge,
 	resolve:   avx512F64Resolve,
+	fetch:     avx512F64Fetch,
 }
 
 //go:noescape
@@ -157,6 +159,9 @@ func avx512F32Merge(sum, corr, addend, oldCorr, addendCorr *float32, oldStep, ad
 func avx512F32Resolve(dst, sum, corr *float32, vectors int)
 
 //go:noescape
+func avx512F32Fetch(addresses *uintptr, count int)
+
+//go:noescape
 func avx512F64Tile8(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
@@ -209,3 +214,6 @@ func avx512F64Merge(sum, corr, addend, oldCorr, addendCorr *float64, oldStep, ad
 
 //go:noescape
 func avx512F64Resolve(dst, sum, corr *float64, vectors int)
+
+//go:noescape
+func avx512F64Fetch(addresses *uintptr, count int)

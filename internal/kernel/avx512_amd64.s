@@ -2324,6 +2324,21 @@ vector:
 	VZEROUPPER
 	RET
 
+// func avx512F32Fetch(addresses *uintptr, count int)
+// Requires: AVX, MMX+
+TEXT ·avx512F32Fetch(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), BX
+	MOVQ count+8(FP), CX
+
+address:
+	MOVQ       (BX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $+8, BX
+	DECQ       CX
+	JNE        address
+	VZEROUPPER
+	RET
+
 // func avx512F64Tile8(c *float64, a *float64, b *float64, cRow int, aRow int, aCol int, bRow int, bPanel int, rows int, depth int, panels int, last int, mode int, ahead uintptr, aheadStep int, aheadSkip int, aheadPanel int, segment int)
 // Requires: AVX, AVX512F, BMI2, CMOV, MMX+
 TEXT ·avx512F64Tile8(SB), NOSPLIT, $0-144
@@ -4537,5 +4552,20 @@ vector:
 	ADDQ        $+64, DX
 	DECQ        SI
 	JNE         vector
+	VZEROUPPER
+	RET
+
+// func avx512F64Fetch(addresses *uintptr, count int)
+// Requires: AVX, MMX+
+TEXT ·avx512F64Fetch(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), BX
+	MOVQ count+8(FP), CX
+
+address:
+	MOVQ       (BX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $+8, BX
+	DECQ       CX
+	JNE        address
 	VZEROUPPER
 	RET

@@ -43,3 +43,6 @@ type mergeKernel[T Float] func(sum, corr, addend, oldCorr, addendCorr *T, oldSte
 
 // resolveKernel is Resolve over whole vectors.
 type resolveKernel[T Float] func(dst, sum, corr *T, vectors int)
+
+// fetchKernel prefetches count addresses, which need not be valid.
+type fetchKernel func(addresses *uintptr, count int)

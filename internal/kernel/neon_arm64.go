@@ -49,6 +49,7 @@ var neonF32 = Set[float32]{
 	transpose: neonF32Transpose,
 	merge:     neonF32Merge,
 	resolve:   neonF32Resolve,
+	fetch:     neonF32Fetch,
 }
 
 var neonF64 = Set[float64]{
@@ -98,6 +99,7 @@ var neonF64 = Set[float64]{
 	transpose: neonF64Transpose,
 	merge:     neonF64Merge,
 	resolve:   neonF64Resolve,
+	fetch:     neonF64Fetch,
 }
 
 //go:noescape
@@ -152,6 +154,9 @@ func neonF32Merge(sum, corr, addend, oldCorr, addendCorr *float32, oldStep, adde
 func neonF32Resolve(dst, sum, corr *float32, vectors int)
 
 //go:noescape
+func neonF32Fetch(addresses *uintptr, count int)
+
+//go:noescape
 func neonF64Tile2(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 
 //go:noescape
@@ -201,3 +206,6 @@ func neonF64Merge(sum, corr, addend, oldCorr, addendCorr *float64, oldStep, adde
 
 //go:noescape
 func neonF64Resolve(dst, sum, corr *float64, vectors int)
+
+//go:noescape
+func neonF64Fetch(addresses *uintptr, count int)

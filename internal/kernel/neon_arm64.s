@@ -3306,6 +3306,18 @@ vector:
 	BNE vector
 	RET
 
+// func neonF32Fetch(addresses *uintptr, count int)
+TEXT ·neonF32Fetch(SB), NOSPLIT, $0-16
+	MOVD addresses+0(FP), R1
+	MOVD count+8(FP), R2
+address:
+	MOVD 0(R1), R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD $8, R1
+	SUBS $1, R2
+	BNE address
+	RET
+
 // func neonF64Tile2(c, a, b *float64, cRow, aRow, aCol, bRow, bPanel, rows, depth, panels, last, mode int, ahead uintptr, aheadStep, aheadSkip, aheadPanel, segment int)
 TEXT ·neonF64Tile2(SB), NOSPLIT, $0-144
 	MOVD aRow+32(FP), R1
@@ -6188,4 +6200,16 @@ vector:
 	ADD $16, R3
 	SUBS $1, R4
 	BNE vector
+	RET
+
+// func neonF64Fetch(addresses *uintptr, count int)
+TEXT ·neonF64Fetch(SB), NOSPLIT, $0-16
+	MOVD addresses+0(FP), R1
+	MOVD count+8(FP), R2
+address:
+	MOVD 0(R1), R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD $8, R1
+	SUBS $1, R2
+	BNE address
 	RET

@@ -19,6 +19,7 @@ func portable[T Float]() *Set[T] {
 		transpose:  portableTranspose[T],
 		merge:      portableMerge[T],
 		resolve:    portableResolve[T],
+		fetch:      func(*uintptr, int) {},
 	}
 }
 

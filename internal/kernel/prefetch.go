@@ -76,3 +76,10 @@ func (r *region) spread(tiles, panels, depth int) walk {
 		tile: panels * rowsPerPanel * r.stride, tiles: min(tiles, ceilDiv(r.rows, rowsPerPanel*panels)),
 	}
 }
+
+// Prefetch asks the cache for some addresses, which need not be valid, and does not wait for them.
+func (s *Set[T]) Prefetch(addresses []uintptr) {
+	if len(addresses) > 0 {
+		s.fetch(&addresses[0], len(addresses))
+	}
+}

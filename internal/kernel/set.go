@@ -21,6 +21,7 @@ type Set[T Float] struct {
 	transpose transposeKernel[T]
 	merge     mergeKernel[T]
 	resolve   resolveKernel[T]
+	fetch     fetchKernel
 }
 
 // sized is one of a family of kernels. A family ends with size 1, so it can cover any extent.

@@ -114,7 +114,7 @@ func (w *writer) set(table *strings.Builder) {
 	line("sparseOne: %s,", w.sparse(1, single))
 	line("dots: []sized[dotKernel[%s]]{", w.element())
 	family([]int{4, 1}, w.dot)
-	line("pack: %s,\ntranspose: %s,\nmerge: %s,\nresolve: %s,\n}", w.pack(), w.transpose(), w.merge(), w.resolve())
+	line("pack: %s,\ntranspose: %s,\nmerge: %s,\nresolve: %s,\nfetch: %s,\n}", w.pack(), w.transpose(), w.merge(), w.resolve(), w.fetch())
 }
 
 func (w *writer) element() string { return byPrecision(w.frame, "float32", "float64") }

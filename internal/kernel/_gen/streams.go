@@ -126,3 +126,16 @@ func (w *writer) advance(pointers ...gp) {
 		w.add(p, imm(w.vectorBytes))
 	}
 }
+
+// fetch prefetches a list of addresses.
+func (w *writer) fetch() string {
+	name := w.kernel("Fetch", "addresses *uintptr, count int")
+	addresses, count, next := w.arg("addresses"), w.arg("count"), w.newGP()
+	w.label("address")
+	w.move(next, addresses.at(0))
+	w.prefetch(next.at(0), level1)
+	w.add(addresses, imm(8))
+	w.countDown(count, "address")
+	w.end()
+	return name
+}
