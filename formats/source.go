@@ -96,6 +96,22 @@ type Scanner interface {
 	Finish(total Tally) (Info, error)
 }
 
+// Banded is a dense Scanner that can also be decoded in bands of rows, so that
+// a product may use each band at once and keep none.
+type Banded interface {
+	Scanner
+	// Bands cuts all rows, from top to bottom, into bands of about size bytes or as
+	// near to that as is cheap. It may return none, and the source is then scanned.
+	Bands(ctx context.Context, size int64) ([]Band, error)
+}
+
+// Band is some whole rows of a matrix.
+type Band struct {
+	Rows blocks.Range
+	// Scan is as Scanner.Scan. It yields every cell, and row after row unless Info.ColMajor.
+	Scan func(ctx context.Context, maxLine int64, yield func(Batch) error) (Tally, error)
+}
+
 // Tally is what a scan saw.
 type Tally struct {
 	// Records counts the entries as the file lists them, zeros included.
