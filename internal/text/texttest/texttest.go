@@ -146,6 +146,9 @@ func Read(t testing.TB, open Open, path string, opts formats.Options, size int64
 			t.Fatalf("cell %v is outside %d x %d", c, m.Rows, m.Cols)
 		}
 	}
+	if banded, ok := sources[0].(formats.Banded); ok {
+		requireBands(t, banded, size, m)
+	}
 	return m, nil
 }
 
