@@ -19,6 +19,11 @@ type input[T blocks.Float] struct {
 	// elsewhere, if it is set, reads the source in place of this process.
 	elsewhere Execution
 
+	// bands is set if the source was cut into them. If groups is too, tasks decode
+	// those, and there is nothing to load.
+	bands  *reblock.Bands
+	groups []*reblock.Bands
+
 	loaded bool
 	// transposed says that dense or sparse holds the transpose of the source.
 	transposed bool
@@ -47,6 +52,10 @@ func openInput[T blocks.Float](ctx context.Context, s *session, a Operand) (in *
 
 // readable returns what load has to read.
 func (in *input[T]) readable(ctx context.Context, s *session, transposed bool) (formats.Source, error) {
+	// The rows are not counted twice. Other sources have finer splits than bands.
+	if in.bands != nil && in.source.Info().Rows == formats.Unknown {
+		return in.bands, nil
+	}
 	if in.elsewhere == nil {
 		return in.source, nil
 	}
@@ -62,7 +71,7 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err 
 	if in.loaded && in.transposed != transposed && !in.info.Sparse {
 		in.dense, in.transposed = in.dense.T(), transposed
 	}
-	if in.loaded && in.transposed == transposed {
+	if in.groups != nil || in.loaded && in.transposed == transposed {
 		return nil
 	}
 	in.close()

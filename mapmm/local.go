@@ -54,18 +54,20 @@ func (l local[T]) Execute(ctx context.Context, plan *Plan, to Destination) (Repo
 	if plan.Method == SparseMethod {
 		plan = plan.WithRowCuts(r.left.sparse.RowCuts(plan.Tasks))
 	}
-	out := to.Output
+	out, report := to.Output, Report{Kernel: kernels.Name(), Workers: []WorkerReport{{Name: "local", Tasks: plan.Tasks}}}
+	if r.left.groups != nil {
+		return report, r.runBands(ctx, plan, l.session.forReading(r.left.info).MaxLine, out)
+	}
 	if plan.TasksPerTile() > 1 {
 		sum := NewSum(plan.Job, l.session.scratch, out)
 		defer sum.Close()
 		out = sum
 	}
-	err = parallel.For(ctx, plan.Threads, plan.Tasks, func(ctx context.Context, _ int, i int64) error {
+	return report, parallel.For(ctx, plan.Threads, plan.Tasks, func(ctx context.Context, _ int, i int64) error {
 		task := plan.Task(i)
 		if err := r.Run(ctx, task, out); err != nil {
 			return err
 		}
 		return out.Done(ctx, task)
 	})
-	return Report{Kernel: kernels.Name(), Workers: []WorkerReport{{Name: "local", Tasks: plan.Tasks}}}, err
 }

@@ -109,6 +109,7 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 	if err != nil {
 		return Summary{}, err
 	}
+	in.a.groups = plan.groupBands(in.a.bands, s.forReading(in.a.info))
 	header, err := in.labeled(ctx, plan.Header())
 	if err != nil {
 		return Summary{}, err

@@ -56,6 +56,9 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	if err := in.refuseEarly(ctx); err != nil {
 		return nil, err
 	}
+	if err := in.cutLeft(ctx, s); err != nil {
+		return nil, err
+	}
 	if err := in.load(ctx, s, run, func(info formats.Info) bool { return !shapeKnown(info) }); err != nil {
 		return nil, err
 	}

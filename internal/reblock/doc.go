@@ -2,8 +2,9 @@
 // by box, inside a memory budget.
 //
 // What can be read in place is: a DenseSource, and a CompressedSource along its
-// major axis. Other dense sources are decoded into a Spool. Other sparse ones
-// go through a stable external radix sort, most significant digit first:
+// major axis. Other dense sources are decoded into a Spool or, if they are read
+// only once and in order, by Cursors. Other sparse ones go through a stable
+// external radix sort, most significant digit first:
 //
 //   - Splits are scanned in parallel. Their cells are cut into runs, and each
 //     run is grouped into buckets by the leading digit of (row, column).

@@ -20,7 +20,7 @@ type File interface {
 	// Cuts returns cells of a chunk, in order and about size bytes apart, at which
 	// it costs little to start reading.
 	Cuts(c Chunk, size int64) ([]int64, error)
-	// Open reads a chunk from a cell on, which for a list is 0 or one of its Cuts.
+	// Open reads a chunk from a cell on. For a list that is 0 or, if it has Cuts, one of those or the start of a row.
 	Open(c Chunk, from int64, m *Memory) (Reader, error)
 	// Lengths yields the length of each row's list, or NullList.
 	Lengths(c Chunk, m *Memory) iter.Seq2[int64, error]
