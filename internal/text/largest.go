@@ -1,6 +1,10 @@
 package text
 
-import "math/bits"
+import (
+	"bytes"
+	"math"
+	"math/bits"
+)
 
 const (
 	// skimStreams is how many places are read at once. Each field's place depends on
@@ -15,14 +19,15 @@ const (
 // none of them 0 unless zeros, and raises largest to them. It reports whether
 // there was such a line. It does not look at what follows the indices.
 func (l *Lines) LargestIndices(largest []int64, separator Separator, zeros bool) bool {
-	if l.skimIndices(largest, separator, zeros) {
-		return true
-	}
-	start, size := cursorAt(l.ready), min(len(l.ready), skimBytes)
-	line, least := start, uint64(1)
+	least := uint64(1)
 	if zeros {
 		least = 0
 	}
+	if l.cursorBytes() == 0 && l.vectorIndices(largest, separator, int64(least)) || !vectorized && l.skimIndices(largest, separator, zeros) {
+		return true
+	}
+	start, size := cursorAt(l.ready), min(l.cursorBytes(), skimBytes)
+	line := start
 lines:
 	for line.since(start) < size {
 		c := line
@@ -48,6 +53,29 @@ lines:
 	}
 	l.advance(line.since(start))
 	return line != start
+}
+
+// vectorIndices is LargestIndices for one stretch. If a line is declined, it passes none.
+func (l *Lines) vectorIndices(largest []int64, separator Separator, least int64) bool {
+	s, found := l.nextStretch('\n', stretchFields)
+	n := found
+	if lines := l.ready[:s.starts[n]]; bytes.IndexByte(lines, '\r') >= 0 && bytes.Count(lines, []byte("\r")) != bytes.Count(lines, []byte("\r\n")) {
+		n = 0 // A lone CR ends a line too.
+	}
+	for i := 0; i < len(largest) && n > 0; i++ {
+		clear(s.rows[:n])
+		if s.indices(l.ready, n, least, Axis{Size: math.MaxUint32, RowStep: 1}, &separator) < n {
+			n = 0
+		}
+		// What a line that is not passed has raised, it will raise again or be an error.
+		for _, index := range s.rows[:n] {
+			if int64(index)+least > largest[i] {
+				largest[i] = int64(index) + least
+			}
+		}
+	}
+	l.endStretch(n, found)
+	return n > 0
 }
 
 // skimIndices is LargestIndices for about skimBytes of the plainest lines, with one

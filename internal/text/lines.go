@@ -24,7 +24,11 @@ const (
 	hugeLine = 1 << 20
 )
 
-type window [windowSize + 1 + padding]byte
+type window struct {
+	stretch stretch
+	_       [vectorMargin]byte
+	text    [windowSize + 1 + vectorMargin]byte
+}
 
 var windows = sync.Pool{New: func() any { return new(window) }}
 
@@ -55,6 +59,7 @@ type Lines struct {
 	offset, end int64
 	// length is that of the current line with its end, or 0 if not yet known.
 	length int
+	pace
 
 	// pending is the bytes of the window that follow ready.
 	window  *window
@@ -201,10 +206,10 @@ func (l *Lines) read() {
 	if l.err = l.ctx.Err(); l.err != nil {
 		return
 	}
-	kept := copy(l.window[:], l.pending)
+	kept := copy(l.window.text[:], l.pending)
 	wanted := int(min(int64(l.capacity()-kept), max(l.end-l.readTo, l.readTo-l.end, overshoot)))
-	n, err := io.ReadFull(l.source, l.window[kept:kept+wanted])
-	l.pending, l.readTo = l.window[:kept+n], l.readTo+int64(n)
+	n, err := io.ReadFull(l.source, l.window.text[kept:kept+wanted])
+	l.pending, l.readTo = l.window.text[:kept+n], l.readTo+int64(n)
 	if n > 0 {
 		l.last = l.pending[kept+n-1]
 	}
@@ -244,14 +249,14 @@ func (l *Lines) gatherLong() error {
 		}
 		length := len(line) + len(piece)
 		room := hugeLine
-		if length+padding > hugeLine {
+		if length+2*vectorMargin > hugeLine {
 			if err := l.takeTurn(); err != nil {
 				return err
 			}
 			// Only pages that are written take memory, and doubling would need more.
-			room = int(l.maxLine) + len("\r\n") + padding
+			room = int(l.maxLine) + len("\r\n") + 2*vectorMargin
 		}
-		line = l.long.Grow(room)[:length]
+		line = l.long.Grow(room)[vectorMargin:][:length]
 		copy(line[length-len(piece):], piece)
 	}
 	// An LF left by an earlier line must not seem to follow a final CR.

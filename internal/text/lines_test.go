@@ -102,7 +102,7 @@ func TestEveryWayOfStoringGivesTheSameLines(t *testing.T) {
 }
 
 func TestLongLines(t *testing.T) {
-	for _, length := range []int{windowSize - 2, windowSize - 1, windowSize, hugeLine - padding, hugeLine + 5} {
+	for _, length := range []int{windowSize - 2, windowSize - 1, windowSize, hugeLine - 2*vectorMargin, hugeLine + 5} {
 		long := strings.Repeat("x", length)
 		for _, end := range []string{"\n", "\r", "\r\n"} {
 			file := open(t, long+end+"a"+end+long)

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 )
@@ -22,15 +23,75 @@ type RowShape struct {
 // It stops before the first that is not an ordinary number, and returns the
 // count and the column that is next.
 func (p Pieces) Numbers(dst []float64, shape *RowShape, col int) (n, next int) {
-	start, size := cursorAt(p.lines.ready), len(p.lines.ready)
-	if size == 0 {
-		return 0, col
+	l, left := p.lines, shape.Width-col
+	for ok := true; ok && n < len(dst) && len(l.ready) > 0; {
+		var count int
+		if size := l.cursorBytes(); size == 0 && len(dst)-n >= lanes {
+			count, left = l.vectorCells(dst[n:], shape, left)
+		} else {
+			count, left, ok = p.cursorCells(dst[n:], shape, left, cmp.Or(size, len(l.ready)))
+		}
+		n += count
 	}
-	cell, left := start, shape.Width-col
-	for short := true; n < len(dst); n++ {
+	return n, shape.Width - left
+}
+
+// vectorCells is Numbers for one stretch, with left cells to go on the line.
+func (l *Lines) vectorCells(dst []float64, shape *RowShape, left int) (n, nextLeft int) {
+	s, found := l.nextStretch(shape.Separator, len(dst))
+	s.decimals(l.ready, found, shape.Point)
+	text := cursorAt(l.ready)
+	for n < found {
+		count := s.bareCells(text, n, min(found, n+left-1))
+		if n, left = n+count, left-count; n == found {
+			break
+		}
+		v, c, filled, ok := s.values[n], text.skip(uint(s.at[n])), int64(0), true
+		if math.IsNaN(v) {
+			cell := text.skip(uint(s.starts[n]))
+			if v, c, ok = cell.decimalWith(shape.Point); !ok {
+				v, c, filled, ok = shape.unusual(cell, left)
+			}
+		}
+		if ok {
+			c, ok = shape.endCell(c, left == 1)
+		}
+		if !ok || c.since(text) != s.starts[n+1] {
+			break
+		}
+		if left--; left == 0 {
+			left = shape.Width
+		}
+		s.values[n], shape.Filled = v, shape.Filled+filled
+		n++
+	}
+	copy(dst, s.values[:n])
+	l.endStretch(n, found)
+	return n, left
+}
+
+// bareCells counts the fields from one position on, and before another, that are a number and a separator.
+//
+//go:noinline
+func (s *stretch) bareCells(text cursor, from, to int) int {
+	i := uint(from)
+	for end := min(uint(to), stretchFields); i < end; i++ {
+		if math.IsNaN(s.values[i]) || s.at[i]+1 != s.starts[i+1] || text.skip(uint(s.at[i])).byte() == '\n' {
+			break
+		}
+	}
+	return int(i) - from
+}
+
+// cursorCells is Numbers for the cells that start in the next reach bytes. It
+// reports whether it took all of those that fit in dst.
+func (p Pieces) cursorCells(dst []float64, shape *RowShape, left, reach int) (n, nextLeft int, all bool) {
+	start, size := cursorAt(p.lines.ready), len(p.lines.ready)
+	cell := start
+	for short := true; n < len(dst) && cell.since(start) < reach; n++ {
 		if short {
 			var count int
-			count, cell, left = shape.shortNumbers(dst[n:], cell, size-cell.since(start), left)
+			count, cell, left = shape.shortNumbers(dst[n:], cell, reach-cell.since(start), left)
 			if n += count; n == len(dst) {
 				break
 			}
@@ -59,7 +120,7 @@ func (p Pieces) Numbers(dst []float64, shape *RowShape, col int) (n, next int) {
 		dst[n], cell, shape.Filled = v, c, shape.Filled+filled
 	}
 	p.Advance(cell.since(start))
-	return n, shape.Width - left
+	return n, left, n == len(dst) || cell.since(start) >= reach
 }
 
 var exactPowers = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}

@@ -1,7 +1,9 @@
 package text
 
 import (
+	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 )
@@ -30,6 +32,7 @@ const (
 	WithValue Valued = iota
 	OptionalValue
 	IgnoredValue
+	NoValue
 )
 
 // TupleShape says which lines Tuples takes.
@@ -38,6 +41,8 @@ type TupleShape struct {
 	Base      int64
 	Separator Separator
 	Valued    Valued
+	// Diagonals, if set, is the range of row - column.
+	Diagonals *blocks.Range
 	// Open says that any fields after the value are ignored.
 	Open bool
 	// Convert, if set, may change or decline a value. It is also given the
@@ -47,7 +52,95 @@ type TupleShape struct {
 
 // Tuples parses lines of tuples into dst, and returns their count.
 func (l *Lines) Tuples(dst []blocks.Cell[float64], shape *TupleShape) int {
-	start, size := cursorAt(l.ready), len(l.ready)
+	size := l.cursorBytes()
+	if !shape.suitsVectors() {
+		size = len(l.ready)
+	} else if size == 0 {
+		if n := l.vectorTuples(dst, shape); n > 0 {
+			return n
+		}
+		size = l.cursorBytes()
+	}
+	return l.cursorTuples(dst, shape, size)
+}
+
+func (s *TupleShape) suitsVectors() bool {
+	return s.Convert == nil && !slices.ContainsFunc(s.Axes, func(a Axis) bool { return a.RowStep|a.ColStep > math.MaxUint32 })
+}
+
+// vectorTuples is Tuples for one stretch.
+func (l *Lines) vectorTuples(dst []blocks.Cell[float64], shape *TupleShape) int {
+	s, found := l.nextStretch('\n', len(dst))
+	clear(s.rows[:found])
+	clear(s.cols[:found])
+	n, last := found, len(shape.Axes)-1
+	for _, axis := range shape.Axes[:last] {
+		n = s.indices(l.ready, n, shape.Base, axis, &shape.Separator)
+	}
+	if n == 0 {
+		l.endStretch(0, found)
+		return 0
+	}
+	// The first line shows whether they have values.
+	text := cursorAt(l.ready)
+	_, end := text.skip(uint(s.at[0])).moreDigits(0)
+	valued := shape.Valued == WithValue || shape.Valued == OptionalValue && shape.Separator.has(end.byte())
+	if valued {
+		n = s.indices(l.ready, n, shape.Base, shape.Axes[last], &shape.Separator)
+		s.decimals(l.ready, n, '.')
+	} else {
+		n = s.indices(l.ready, n, shape.Base, shape.Axes[last], nil)
+		for i := range n {
+			s.at[i], s.values[i] = s.at[i]-1, 1
+		}
+	}
+	open, taken := shape.Valued == IgnoredValue || shape.Open && valued, 0
+	for taken < n {
+		if taken = s.cells(dst[:n], taken); taken == n || math.IsNaN(s.values[taken]) {
+			break
+		}
+		c, ok := shape.endTuple(text.skip(uint(s.at[taken])), open)
+		if !ok || c.since(text) != s.starts[taken+1] {
+			break
+		}
+		taken++
+	}
+	if shape.Diagonals != nil {
+		if stray := slices.IndexFunc(dst[:taken], func(c blocks.Cell[float64]) bool { return !shape.Diagonals.Contains(c.Row - c.Col) }); stray >= 0 {
+			taken = stray
+		}
+	}
+	l.endStretch(taken, found)
+	return taken
+}
+
+// cells fills dst from position i on. It stops at the first cell whose value is
+// missing or does not end its line, which it also stores, and returns its position.
+//
+//go:noinline
+func (s *stretch) cells(dst []blocks.Cell[float64], i int) int {
+	dst = dst[:min(len(dst), stretchFields)]
+	for ; uint(i) < uint(len(dst)); i++ {
+		v := s.values[i]
+		dst[i] = blocks.Cell[float64]{Row: int64(s.rows[i]), Col: int64(s.cols[i]), Val: v}
+		if math.IsNaN(v) || s.at[i]+1 != s.starts[i+1] {
+			break
+		}
+	}
+	return i
+}
+
+// endTuple moves to the next line, past any more fields if open.
+func (s *TupleShape) endTuple(c cursor, open bool) (cursor, bool) {
+	if open && s.Separator.has(c.byte()) {
+		return c.nextLine(), true
+	}
+	return c.endLine()
+}
+
+// cursorTuples is Tuples for the lines that start in the next size bytes.
+func (l *Lines) cursorTuples(dst []blocks.Cell[float64], shape *TupleShape, size int) int {
+	start := cursorAt(l.ready)
 	line, n := start, 0
 lines:
 	for ; n < len(dst) && line.since(start) < size; n++ {
@@ -79,6 +172,9 @@ lines:
 			}
 			c = c.skip(1)
 		}
+		if shape.Diagonals != nil && !shape.Diagonals.Contains(row-col) {
+			break
+		}
 		cell := &dst[n]
 		cell.Row, cell.Col, cell.Val = row, col, 1
 
@@ -87,7 +183,7 @@ lines:
 		case b == '\n' && ok:
 			line = c.skip(1)
 			continue
-		case !shape.Separator.has(b):
+		case !shape.Separator.has(b), shape.Valued == NoValue:
 		case shape.Valued == IgnoredValue:
 			line = c.nextLine()
 			continue
@@ -107,9 +203,7 @@ lines:
 		if !ok {
 			break
 		}
-		if shape.Open && shape.Separator.has(c.byte()) {
-			c = c.nextLine()
-		} else if c, ok = c.endLine(); !ok {
+		if c, ok = shape.endTuple(c, shape.Open); !ok {
 			break
 		}
 		line = c

@@ -58,28 +58,21 @@ func (y Layout) Fields() int {
 
 // Scan yields the cells on the lines that start in span, in file order.
 func (y Layout) Scan(ctx context.Context, file *text.File, span blocks.Range, maxLine int64, yield func(formats.Cells) error) (formats.Tally, error) {
-	lines := file.Lines(ctx, span, maxLine)
-	defer lines.Close()
-	shape := text.CellShape{Rows: Limit(y.Rows), Cols: Limit(y.Cols), Pattern: y.Pattern, Diagonals: Everywhere}
+	shape := text.TupleShape{Axes: []text.Axis{{Size: Limit(y.Rows), RowStep: 1}}, Base: 1, Separator: text.Blanks}
+	if !y.Vector {
+		shape.Axes = append(shape.Axes, text.Axis{Size: Limit(y.Cols), ColStep: 1})
+	}
+	if y.Pattern {
+		shape.Valued = text.NoValue
+	}
 	if y.Band != nil {
-		shape.Diagonals = y.Band.Diagonals
+		shape.Diagonals = &y.Band.Diagonals
 	}
-	plain := func(dst []blocks.Cell[float64]) int {
-		if y.Vector {
-			return 0
-		}
-		return lines.Cells(dst, &shape)
-	}
-	return scanLines(lines, plain, y.parse, yield)
+	return ScanTuples(ctx, file, span, maxLine, &shape, y.parse, yield)
 }
 
 // Parser reads the current line, whatever it holds.
 type Parser func(*text.Lines) (cell blocks.Cell[float64], found bool, err error)
-
-// scanLines yields the cells of all lines. Those that plain does not take go to parse.
-func scanLines(lines *text.Lines, plain func([]blocks.Cell[float64]) int, parse Parser, yield func(formats.Cells) error) (formats.Tally, error) {
-	return Batches(func(dst []blocks.Cell[float64]) (int, error) { return fill(dst, lines, plain, parse) }, yield)
-}
 
 // Batches yields and tallies the cells that next reads, until it reads none.
 func Batches(next func(dst []blocks.Cell[float64]) (int, error), yield func(formats.Cells) error) (tally formats.Tally, err error) {
@@ -110,9 +103,9 @@ func Limit(declared int64) int64 {
 }
 
 // fill reads cells until dst is full or the lines end, and returns their count.
-func fill(dst []blocks.Cell[float64], lines *text.Lines, plain func([]blocks.Cell[float64]) int, parse Parser) (n int, err error) {
+func fill(dst []blocks.Cell[float64], lines *text.Lines, shape *text.TupleShape, parse Parser) (n int, err error) {
 	for n < len(dst) && lines.More() {
-		if taken := plain(dst[n:]); taken > 0 {
+		if taken := lines.Tuples(dst[n:], shape); taken > 0 {
 			n += taken
 			continue
 		}

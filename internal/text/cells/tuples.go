@@ -17,7 +17,7 @@ import (
 func ScanTuples(ctx context.Context, file *text.File, span blocks.Range, maxLine int64, shape *text.TupleShape, parse Parser, yield func(formats.Cells) error) (formats.Tally, error) {
 	lines := file.Lines(ctx, span, maxLine)
 	defer lines.Close()
-	return scanLines(lines, func(dst []blocks.Cell[float64]) int { return lines.Tuples(dst, shape) }, parse, yield)
+	return Batches(func(dst []blocks.Cell[float64]) (int, error) { return fill(dst, lines, shape, parse) }, yield)
 }
 
 // DataLines yields the whole lines at the start of a text that hold data, each
