@@ -16,4 +16,6 @@
 //
 // No step reorders equal keys and only the last one adds, so duplicates are
 // summed in file order. If the input is already in order, its runs are the pages.
+// While scratch has memory, runs are made in it and sorted ranges go back to where
+// they were gathered from, so that each cell takes fresh memory only once.
 package reblock

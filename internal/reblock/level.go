@@ -29,14 +29,30 @@ type level[I index] struct {
 
 // add turns the records that w has staged into the next run of a part.
 func (l *level[I]) add(part int, w *worker[I]) error {
-	records := w.staged
-	if w.staged = w.staged[:0]; len(records) == 0 {
+	records, borrowed := w.unstage()
+	if len(records) == 0 {
 		return nil
 	}
-	r := newRun(part, records)
-	defer l.list(r)
+	var r *run[I]
 	if l.tidy != nil && canonical(records, l.zero) == len(records) {
-		r.tidy, r.firstCol, r.lastCol = true, records[0].col, records[len(records)-1].col
+		first, last := records[0], records[len(records)-1]
+		r = l.newRun(part, bounds{uint64(first.row), uint64(last.row), uint64(first.col), uint64(last.col)})
+		r.tidy, r.firstCol, r.lastCol = true, first.col, last.col
+		r.search(records)
+	} else {
+		r = l.newRun(part, rowBoundsOf(records))
+		r.count(records)
+	}
+	defer l.list(r)
+	switch r.borrowed = borrowed; {
+	case borrowed:
+		if r.memory = records; !r.tidy {
+			staged := w.second.take(len(records))
+			copy(staged, records)
+			r.group(records, staged)
+		}
+		return nil
+	case r.tidy:
 		r.span = l.tidy.reserve(len(records))
 		return r.write(records)
 	}
@@ -47,6 +63,17 @@ func (l *level[I]) add(part int, w *worker[I]) error {
 	grouped := w.second.take(len(records))
 	r.group(grouped, records)
 	return r.write(grouped)
+}
+
+// newRun gives a run the digit that the level has with it, as a finer one would be of no use.
+func (l *level[I]) newRun(part int, b bounds) *run[I] {
+	l.mu.Lock()
+	all, width := b, l.width
+	if len(l.runs) > 0 {
+		all = all.union(l.bounds)
+	}
+	l.mu.Unlock()
+	return newRun[I](part, b, digitFor(all, width))
 }
 
 func (l *level[I]) list(r *run[I]) {
@@ -139,17 +166,33 @@ func (l *level[I]) chain(keys keyRange) *chain[I] {
 	return c
 }
 
-// gather reads all of the range's chain, without making it.
-func (l *level[I]) gather(keys keyRange, dst []record[I]) error {
+// leastReused is the fewest records that are worth a span of the pages.
+const leastReused = 32
+
+// gather reads all of the range's chain, without making it. It appends to vacated
+// the parts of loans that it read, which nothing needs any more.
+func (l *level[I]) gather(keys keyRange, dst []record[I], vacated [][]record[I]) ([][]record[I], error) {
 	for _, r := range l.runs {
 		if s, n := r.buckets(keys.from, keys.to); n > 0 {
 			if err := s.read(dst[:n]); err != nil {
-				return err
+				return nil, err
 			}
-			dst = dst[n:]
+			if dst = dst[n:]; r.borrowed && n >= leastReused {
+				vacated = append(vacated, s.memory[:n])
+			}
 		}
 	}
-	return nil
+	return vacated, nil
+}
+
+// mostVacated bounds the parts that gather vacates for so many ranges.
+func (l *level[I]) mostVacated(ranges int) (parts int) {
+	for _, r := range l.runs {
+		if r.borrowed {
+			parts += min(ranges, len(r.starts)-1, r.len()/leastReused)
+		}
+	}
+	return parts
 }
 
 // close frees the runs. It may be called again.

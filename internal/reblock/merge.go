@@ -21,7 +21,9 @@ func (s *sorter[I]) merge(ctx context.Context, l *level[I]) error {
 	if l.rough.file != nil {
 		size = min(max(size, len(l.runs)*readRecords), s.capacity)
 	}
-	for ranges := l.ranges(int64(size)); len(ranges) > 0; {
+	ranges := l.ranges(int64(size))
+	s.sorted.grow(l.mostVacated(len(ranges)))
+	for len(ranges) > 0 {
 		n := slices.IndexFunc(ranges, func(keys keyRange) bool { return keys.len > int64(s.capacity) })
 		var err error
 		switch {
@@ -51,14 +53,14 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 	}
 	return parallel.For(ctx, s.threads, len(ranges), func(ctx context.Context, thread, i int) error {
 		w, n := &s.workers[thread], int(ranges[i].len)
-		records := w.first.take(n)
-		if err := l.gather(ranges[i], records); err != nil {
+		records, err := w.first.take(n), error(nil)
+		if w.vacated, err = l.gather(ranges[i], records, w.vacated[:0]); err != nil {
 			return err
 		}
-		sortRecords(records, w.second.take(n))
-		if !s.keepsDuplicates {
+		if records = sortInEither(records, w.second.take(n)); !s.keepsDuplicates {
 			records = sumDuplicates(records, s.zero)
 		}
+		reused, rest := refill(w.vacated, records)
 		if i > 0 {
 			select {
 			case <-placed[i-1]:
@@ -66,11 +68,25 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 				return ctx.Err()
 			}
 		}
-		place := s.place(len(records))
+		for _, part := range reused {
+			s.sorted.append(span[I]{memory: part}, len(part))
+			s.reusesLoans = true
+		}
+		place := s.place(len(rest))
 		close(placed[i])
 		defer s.progress.advance(int64(n))
-		return place.write(records)
+		return place.write(rest)
 	})
+}
+
+// refill copies records to vacated memory. It returns the parts that it filled, and what did not fit.
+func refill[I index](vacated [][]record[I], records []record[I]) (filled [][]record[I], rest []record[I]) {
+	n := 0
+	for ; n < len(vacated) && len(records) > 0; n++ {
+		vacated[n] = vacated[n][:copy(vacated[n], records)]
+		records = records[len(vacated[n]):]
+	}
+	return vacated[:n], records
 }
 
 // place returns the room for the next n sorted records.
@@ -91,7 +107,7 @@ func (s *sorter[I]) descend(ctx context.Context, parent *level[I], bucket keyRan
 	step := min(max(all.Count(int64(s.threads)), int64(s.batch)), int64(s.capacity))
 	err = parallel.For(ctx, s.threads, int(all.Count(step)), func(_ context.Context, thread, i int) error {
 		w, part := &s.workers[thread], all.Step(step, int64(i))
-		w.staged = w.first.take(int(part.Len()))
+		w.staged, w.loan = w.first.take(int(part.Len())), nil
 		if err := input.read(part.From, w.staged); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package reblock
 
 import (
+	"cmp"
 	"context"
 	"sort"
 
@@ -18,6 +19,7 @@ const (
 // pages is a reblocked matrix: canonical records, and the keys of evenly spaced ones.
 type pages[T blocks.Float, I index] struct {
 	store *store[I]
+	loans *loans[I]
 	chain *chain[I]
 	cols  int64
 	// Fence i is the key of record i*stride.
@@ -76,15 +78,15 @@ func (p *pages[T, I]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sp
 	size := int(min(p.chain.len, PageEntries))
 	page := buf.emptyPage(size)
 	for at < end {
-		records := chunk[:min(end-at, int64(len(chunk)))]
-		if err := p.chain.read(at, records); err != nil {
+		records, err := p.chain.view(at, chunk[:min(end-at, int64(len(chunk)))])
+		if err != nil {
 			return err
 		}
 		at += int64(len(records))
 		if box.Cols.From > 0 || box.Cols.To < p.cols {
 			last := records[len(records)-1]
 			inLongRow := records[0].row == last.row
-			records = keepColumns(records, box.Cols)
+			records = keepColumns(chunk, records, box.Cols)
 			appendRecords(page, records)
 			if row, col := int64(last.row), int64(last.col); inLongRow && !box.Cols.Contains(col) {
 				if col >= box.Cols.To {
@@ -107,14 +109,14 @@ func (p *pages[T, I]) Scan(box blocks.Box, buf *Buffer[T], yield func(*blocks.Sp
 	return nil
 }
 
-// keepColumns filters records in place.
-func keepColumns[I index](records []record[I], cols blocks.Range) []record[I] {
+// keepColumns filters records into dst, which may be where they are.
+func keepColumns[I index](dst, records []record[I], cols blocks.Range) []record[I] {
 	n, width := 0, uint64(cols.Len())
 	for _, r := range records {
-		records[n] = r
+		dst[n] = r
 		n += oneIf(uint64(int64(r.col)-cols.From) < width)
 	}
-	return records[:n]
+	return dst[:n]
 }
 
-func (p *pages[T, I]) Close() error { return p.store.close() }
+func (p *pages[T, I]) Close() error { return cmp.Or(p.store.close(), p.loans.close()) }

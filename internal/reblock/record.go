@@ -51,13 +51,35 @@ func boundsOf[I index](records []record[I]) bounds {
 	return bounds{uint64(minRow), uint64(maxRow), uint64(minCol), uint64(maxCol)}
 }
 
+// rowBoundsOf is boundsOf for those who look at columns only within a single row.
+//
+//go:noinline
+func rowBoundsOf[I index](records []record[I]) bounds {
+	minRow, maxRow := ^I(0), I(0)
+	for i := range records {
+		minRow, maxRow = min(minRow, records[i].row), max(maxRow, records[i].row)
+	}
+	if minRow == maxRow {
+		return boundsOf(records)
+	}
+	return bounds{minRow: uint64(minRow), maxRow: uint64(maxRow)}
+}
+
 // canonical returns how many leading records could be pages as they are: their
 // keys ascend strictly, and their values do not round to zero.
 func canonical[I index](records []record[I], zero vanishing) int {
-	for i := range records {
-		if zero.holds(records[i].val) || i > 0 && records[i-1].before(&records[i]) == 0 {
+	if len(records) == 0 || zero.holds(records[0].val) {
+		return 0
+	}
+	row, col := uint64(records[0].row), uint64(records[0].col)
+	for i := 1; i < len(records); i++ {
+		r := &records[i]
+		// Indices are far below 2^63, so signs compare them without a branch.
+		rising := int64(row-uint64(r.row))+int64(col-uint64(r.col))>>63 < 0
+		if !rising || zero.holds(r.val) {
 			return i
 		}
+		row, col = uint64(r.row), uint64(r.col)
 	}
 	return len(records)
 }
@@ -88,4 +110,7 @@ func vanishingIn[T blocks.Float]() vanishing {
 	return 0
 }
 
-func (z vanishing) holds(v float64) bool { return math.Abs(v) <= float64(z) }
+// holds compares bits, which without the sign are in the order of magnitudes.
+func (z vanishing) holds(v float64) bool {
+	return math.Float64bits(v)<<1 <= math.Float64bits(float64(z))<<1
+}

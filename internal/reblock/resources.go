@@ -61,12 +61,14 @@ type limits struct {
 	index int
 	// spare is the bytes left for keeping runs out of scratch.
 	spare int64
+	// borrows says that the matrix is large enough to be worth loans.
+	borrows bool
 }
 
 // limits shares out the memory for a sort of about the given number of records.
 func (r Resources) limits(records, recordSize int64) limits {
 	const (
-		leastCapacity, goodCapacity, mostCapacity = 1 << 12, 1 << 17, 1 << 20
+		leastCapacity, goodCapacity, mostCapacity = 1 << 12, 1 << 17, mostSorted / 2
 		// cacheBytes is half of a common level 2 cache: a sort needs two buffers.
 		cacheBytes = 256 << 10
 		// textBytes is about the length of a line that holds one cell.
@@ -87,5 +89,6 @@ func (r Resources) limits(records, recordSize int64) limits {
 		batch:    int(min(capacity, cacheBytes/recordSize)),
 		index:    int(min(index/4, 1<<24)),
 		spare:    tinyBytes + max(0, r.Memory-threads*(scanBytes+2*capacity*recordSize)),
+		borrows:  records > tinyBytes/recordSize,
 	}
 }

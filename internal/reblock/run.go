@@ -1,6 +1,9 @@
 package reblock
 
-import "math/bits"
+import (
+	"math/bits"
+	"sort"
+)
 
 // digitBits gives the most buckets of a run. The next record of each stays in cache.
 const digitBits = 10
@@ -40,9 +43,12 @@ func (d digit) of(row, col uint64) uint64 {
 type run[I index] struct {
 	span[I]
 	// part is the run's place in the input. The runs of a part are made in order.
-	part   int
+	part int
+	// bounds has columns only if it has one row.
 	bounds bounds
-	digit  digit
+	// borrowed says that the run lies in a loan.
+	borrowed bool
+	digit    digit
 	// Bucket first+i is the records starts[i] to starts[i+1]-1.
 	first  uint64
 	starts []uint32
@@ -51,17 +57,29 @@ type run[I index] struct {
 	firstCol, lastCol I
 }
 
-// newRun counts the buckets of at least one record.
-func newRun[I index](part int, records []record[I]) *run[I] {
-	b := boundsOf(records)
-	d := digitFor(b, digitBits)
+// newRun returns a run of records within b, whose buckets are yet to be counted.
+func newRun[I index](part int, b bounds, d digit) *run[I] {
 	first, last := d.ends(b)
-	starts := make([]uint32, last-first+2)
+	return &run[I]{part: part, bounds: b, digit: d, first: first, starts: make([]uint32, last-first+2)}
+}
+
+// count finds the buckets of records in any order.
+func (r *run[I]) count(records []record[I]) {
+	d, first, starts := r.digit, r.first, r.starts
 	for i := range records {
 		starts[d.of(uint64(records[i].row), uint64(records[i].col))-first]++
 	}
 	countsToStarts(starts)
-	return &run[I]{part: part, bounds: b, digit: d, first: first, starts: starts}
+}
+
+// search finds the buckets of sorted records.
+func (r *run[I]) search(records []record[I]) {
+	for i := 1; i < len(r.starts); i++ {
+		rest := records[r.starts[i-1]:]
+		r.starts[i] = r.starts[i-1] + uint32(sort.Search(len(rest), func(j int) bool {
+			return r.digit.of(uint64(rest[j].row), uint64(rest[j].col))-r.first >= uint64(i)
+		}))
+	}
 }
 
 // group copies the run's records to dst, bucket by bucket.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/parallel"
@@ -73,13 +74,19 @@ func (s *sorter[I]) scanCells(ctx context.Context, pass *scan, transpose bool, t
 		}
 		w := &s.workers[thread]
 		for len(cells) > 0 {
-			n := min(len(cells), s.capacity-len(w.staged))
+			if len(w.loan) == 0 && len(w.staged) == 0 {
+				var err error
+				if w.loan, err = s.loans.borrow(); err != nil {
+					return err
+				}
+			}
+			n := min(len(cells), w.limit()-len(w.staged))
 			kept, fits := toRecords(w.room(n), cells[:n], transpose)
 			if !fits {
 				return errTooWide
 			}
 			w.staged, cells = w.staged[:len(w.staged)+kept], cells[n:]
-			if len(w.staged) == s.capacity {
+			if len(w.staged) == w.limit() {
 				if err := flush(thread, split); err != nil {
 					return err
 				}
@@ -99,10 +106,8 @@ func toRecords[I index](dst []record[I], cells formats.Cells, transpose bool) (n
 			row, col = col, row
 		}
 		seen |= row | col
-		if val != 0 {
-			dst[n] = record[I]{I(row), I(col), val}
-			n++
-		}
+		dst[n] = record[I]{I(row), I(col), val}
+		n += oneIf(math.Float64bits(val)<<1 != 0)
 	}
 	return n, int64(I(seen)) == seen
 }

@@ -36,7 +36,10 @@ func sortAs[T blocks.Float, I index](ctx context.Context, source formats.Scanner
 	defer s.free()
 	top := s.newLevel(lim.spare)
 	top.tidy = s.newStore(tinyBytes)
-	p := &pages[T, I]{store: s.newStore(tinyBytes)}
+	p := &pages[T, I]{store: s.newStore(tinyBytes), loans: s.loans}
+	if lim.borrows {
+		s.loans.file = res.Scratch.NewFile()
+	}
 
 	info, err := s.scanCells(ctx, pass, transpose, top)
 	if err == nil {
@@ -48,7 +51,9 @@ func sortAs[T blocks.Float, I index](ctx context.Context, source formats.Scanner
 			s.progress.advance(top.len)
 		} else {
 			s.out, s.sorted = p.store, &chain[I]{}
-			p.chain, err = s.sorted, s.merge(ctx, top)
+			if p.chain, err = s.sorted, s.merge(ctx, top); !s.reusesLoans {
+				err = cmp.Or(err, s.loans.close())
+			}
 		}
 	}
 	if err = cmp.Or(err, top.close()); err == nil {
@@ -71,13 +76,15 @@ type sorter[I index] struct {
 	keepsDuplicates bool
 	workers         []worker[I]
 	progress        *phase
-	// sorted is the canonical records so far, which lie in out.
-	out    *store[I]
-	sorted *chain[I]
+	loans           *loans[I]
+	// sorted is the canonical records so far, which lie in out and perhaps in loans.
+	reusesLoans bool
+	out         *store[I]
+	sorted      *chain[I]
 }
 
 func newSorter[I index](lim limits, scratch formats.Scratch, zero vanishing) *sorter[I] {
-	s := &sorter[I]{limits: lim, scratch: scratch, zero: zero, workers: make([]worker[I], lim.threads)}
+	s := &sorter[I]{limits: lim, scratch: scratch, zero: zero, loans: &loans[I]{}, workers: make([]worker[I], lim.threads)}
 	for i := range s.workers {
 		s.workers[i].first.capacity, s.workers[i].second.capacity = lim.capacity, lim.capacity
 	}
@@ -103,15 +110,37 @@ func (s *sorter[I]) free() {
 // worker is one thread's buffers.
 type worker[I index] struct {
 	first, second recordBuffer[I]
-	// staged is the records, in first, that are not yet in a run.
-	staged []record[I]
+	// staged is the records that are not yet in a run. They are at the start of
+	// loan, the rest of the worker's last one, or if that is used up in first.
+	staged, loan []record[I]
+	vacated      [][]record[I]
+}
+
+// limit returns the most records that can be staged.
+func (w *worker[I]) limit() int {
+	if len(w.loan) > 0 {
+		return min(len(w.loan), w.first.capacity)
+	}
+	return w.first.capacity
 }
 
 // room returns the storage for n more staged records.
 func (w *worker[I]) room(n int) []record[I] {
-	all := w.first.take(len(w.staged) + n)
+	all := w.loan
+	if len(all) == 0 {
+		all = w.first.take(len(w.staged) + n)
+	}
 	w.staged = all[:len(w.staged)]
-	return all[len(w.staged):]
+	return all[len(w.staged):][:n]
+}
+
+// unstage returns the staged records, and whether they are in a loan, which they then keep.
+func (w *worker[I]) unstage() (records []record[I], borrowed bool) {
+	records, w.staged = w.staged, nil
+	if borrowed = len(w.loan) > 0; borrowed {
+		w.loan = w.loan[len(records):]
+	}
+	return records, borrowed
 }
 
 // recordBuffer is small for a small matrix, and else takes its whole capacity at

@@ -14,6 +14,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/spill"
 )
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
@@ -64,7 +65,7 @@ func randomLimits(rng *rand.Rand) func(int64, int64) limits {
 	lim := limits{
 		threads: pick(rng, 1, 2, 7), split: pick[int64](rng, 16*40, 16*700, 1<<30),
 		capacity: capacity, batch: capacity / pick(rng, 1, 4),
-		index: pick(rng, 10, 1<<20), spare: pick[int64](rng, 0, 20_000, 1<<24),
+		index: pick(rng, 10, 1<<20), spare: pick[int64](rng, 0, 20_000, 1<<24), borrows: rng.IntN(4) > 0,
 	}
 	return func(int64, int64) limits { return lim }
 }
@@ -113,7 +114,9 @@ func testRandomSource[T blocks.Float](t *testing.T, rng *rand.Rand) {
 	case "csr", "csc":
 		src = compress(rows, cols, cells, kind == "csc")
 	}
-	res := Resources{Scratch: newScratch(t, pick[int64](rng, 0, 0, 2<<20))}
+	// The watched scratch lends no memory, and the one inside it does.
+	scratch := newScratch(t, pick[int64](rng, 0, 2<<20, 64<<20))
+	res := Resources{Scratch: pick[formats.Scratch](rng, scratch, scratch.Scratch, scratch.Scratch)}
 	s, info, err := loadSparse[T](t.Context(), src, transpose, res, randomLimits(rng))
 	require.NoError(t, err)
 	require.Equal(t, [2]int64{rows, cols}, [2]int64{info.Rows, info.Cols})
@@ -261,6 +264,23 @@ func TestScratchIsSpared(t *testing.T) {
 	slices.Reverse(tiny)
 	assert.Zero(t, load(tiny).files.Load(), "a tiny matrix stays on the heap")
 	assert.Equal(t, int64(16*200_000), load(diagonal(200_000)).written.Load(), "cells in order are written once")
+}
+
+func TestPagesTakeThePlaceOfRuns(t *testing.T) {
+	const n, size = 400_000, 5000
+	for name, cells := range map[string][]cell{"shuffled": scattered(size, size, n, false), "in order": inOrder(scattered(size, size, n, false))} {
+		for _, budget := range []int64{2 * loanBytes, 6 * loanBytes} {
+			src, scratch := cellSource{fakeSource: shaped(size, size), cells: cells}, spill.NewStore(t.TempDir(), budget)
+			src.info.Entries = n
+			s, _, err := LoadSparse[float64](t.Context(), src, false, Resources{Threads: 2, Memory: 32 << 20, Scratch: scratch})
+			require.NoError(t, err)
+			assert.InDelta(t, max(0, 16*n-budget), scratch.Spilled(), 200_000, "%s: bytes on disk", name)
+			var buf Buffer[float64]
+			requireBox(t, s, blocks.Whole(size, size), &buf, reference[float64](cells))
+			buf.Free()
+			require.NoError(t, s.Close())
+		}
+	}
 }
 
 func TestRowCutsBalance(t *testing.T) {

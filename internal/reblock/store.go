@@ -112,6 +112,25 @@ func (c *chain[I]) append(s span[I], n int) {
 	c.len += int64(n)
 }
 
+// grow makes room for n more spans.
+func (c *chain[I]) grow(n int) {
+	c.spans, c.starts = slices.Grow(c.spans, n), slices.Grow(c.starts, n)
+}
+
+// view is read that returns the records where they lie, if that is one span of
+// memory, and else in dst. They must not be changed.
+func (c *chain[I]) view(at int64, dst []record[I]) ([]record[I], error) {
+	next, _ := slices.BinarySearch(c.starts, at+1)
+	end := c.len
+	if next < len(c.starts) {
+		end = c.starts[next]
+	}
+	if s := c.spans[next-1]; s.file == nil && at+int64(len(dst)) <= end {
+		return s.memory[at-c.starts[next-1]:][:len(dst)], nil
+	}
+	return dst, c.read(at, dst)
+}
+
 // read fills dst with the records from position at on.
 func (c *chain[I]) read(at int64, dst []record[I]) error {
 	next, _ := slices.BinarySearch(c.starts, at+1)

@@ -83,15 +83,22 @@ func Batches(next func(dst []blocks.Cell[float64]) (int, error), yield func(form
 		if err != nil || n == 0 {
 			return tally, err
 		}
-		lastRow, lastCol := int64(0), int64(0)
-		for i := range cells[:n] {
-			lastRow, lastCol = max(lastRow, cells[i].Row), max(lastCol, cells[i].Col)
-		}
+		lastRow, lastCol := largest(cells[:n])
 		tally = tally.Add(formats.Tally{Records: int64(n), Rows: lastRow + 1, Cols: lastCol + 1})
 		if err := yield(cells[:n]); err != nil {
 			return tally, err
 		}
 	}
+}
+
+// largest returns the largest indices. Inlined, it compiles to branches.
+//
+//go:noinline
+func largest(cells []blocks.Cell[float64]) (row, col int64) {
+	for i := range cells {
+		row, col = max(row, cells[i].Row), max(col, cells[i].Col)
+	}
+	return row, col
 }
 
 // Limit returns the most that a dimension may be, whether it is declared or Unknown.
