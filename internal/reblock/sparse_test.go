@@ -272,7 +272,7 @@ func TestPagesTakeThePlaceOfRuns(t *testing.T) {
 		for _, budget := range []int64{2 * loanBytes, 6 * loanBytes} {
 			src, scratch := cellSource{fakeSource: shaped(size, size), cells: cells}, spill.NewStore(t.TempDir(), budget)
 			src.info.Entries = n
-			s, _, err := LoadSparse[float64](t.Context(), src, false, Resources{Threads: 2, Memory: 32 << 20, Scratch: scratch})
+			s, _, err := LoadSparse[float64](t.Context(), src, false, Resources{Threads: 1, Memory: 32 << 20, Scratch: scratch})
 			require.NoError(t, err)
 			assert.InDelta(t, max(0, 16*n-budget), scratch.Spilled(), 200_000, "%s: bytes on disk", name)
 			var buf Buffer[float64]

@@ -113,5 +113,5 @@ func Base(opts formats.Options) (int64, error) {
 // Splits is file.Splits, but for a small file, which it still shares among the cores.
 func Splits(file *text.File, size int64) []partition.Split {
 	const leastShare = 96 << 10
-	return file.Splits(min(size, max(leastShare, file.Span().Count(int64(2*runtime.GOMAXPROCS(0))))))
+	return file.Splits(min(size, max(leastShare, file.Span().Count(int64(8*runtime.GOMAXPROCS(0))))))
 }
