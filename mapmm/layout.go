@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/partition"
@@ -142,9 +143,18 @@ func (l *layout) limitThreads() {
 	}
 }
 
-// longInner reports whether the inner dimension is by far the longest. Cutting it
-// then costs least: cutting rows or columns would read the other operand again for each task.
-func (l *layout) longInner() bool { return l.k/4 >= max(l.m, l.n) }
+// longInner reports whether it is the inner dimension that is best cut. It has to
+// be by far the longest, so that cutting rows or columns would read the other
+// operand again for each task. That is cheap, though, if the other is far smaller,
+// and then it is better not to break up rows that are stored in one piece.
+func (l *layout) longInner() bool {
+	long, short, innerIsFast := l.m, l.n, !l.left.ColMajor
+	if l.m < l.n {
+		long, short, innerIsFast = l.n, l.m, l.right.ColMajor
+	}
+	sharesWell := l.method != MixedMethod && innerIsFast && long/l.cores/16 >= max(2, short)
+	return l.k/4 >= long && !sharesWell
+}
 
 // spread makes enough tasks for the threads and the partitions.
 func (l *layout) spread(partitions int64) {
@@ -183,6 +193,9 @@ func evenly(extent, limit, unit int64) int64 {
 	}
 	return length
 }
+
+// withSlack returns the most memory that buffers of so many bytes take.
+func withSlack(bytes int64) int64 { return saturate.Add(bytes, bytes/memory.Slack) }
 
 func roundUp(n, unit int64) int64 { return saturate.Mul(saturate.CeilDiv(n, unit), unit) }
 

@@ -17,6 +17,12 @@ const (
 	tallest = 42 * rowUnit
 )
 
+// runLength returns the adjacent cells to read from each of so many rows or columns.
+// Longer runs save system calls, until together they fall out of the caches.
+func (l *layout) runLength(lines int64) int64 {
+	return clamp(2*pieceBytes/max(1, lines), longRead, 4*longRead) / l.size
+}
+
 // leastBand returns the rows that must share one pass over the right operand.
 func (l *layout) leastBand() int64 {
 	rows := min(l.k/2, saturate.Mul(4, l.n))
@@ -24,7 +30,7 @@ func (l *layout) leastBand() int64 {
 		rows = saturate.Mul(16, l.k)
 	}
 	if l.left.ColMajor && !l.left.inMemory {
-		return roundUp(longRead/l.size, rowUnit)
+		return roundUp(l.runLength(min(l.k, blocks.RunLength)), rowUnit)
 	}
 	return roundUp(clamp(rows, 1, tallest), rowUnit)
 }
@@ -58,10 +64,6 @@ func (l *layout) denseSteps() {
 		if l.left.ColMajor {
 			band = max(band, l.leastBand())
 		}
-		// A table has few columns, so there is room to read more of each at a time.
-		if l.left.ColMajor && l.k <= 256 {
-			band = max(band, 4*l.leastBand())
-		}
 	}
 	uses := saturate.CeilDiv(l.m, min(band, l.rows))
 	if split {
@@ -83,7 +85,7 @@ func (l *layout) denseSteps() {
 	rightRead := int64(pieceBytes)
 	if !l.ShareRight && !l.right.inMemory {
 		if rightRead = hotBytes; !l.right.ColMajor {
-			l.Strip = max(l.Strip, longRead/l.size)
+			l.Strip = max(l.Strip, l.runLength(min(taskInner, blocks.RunLength)))
 		}
 	}
 	if split || l.cols < l.Strip*3/2 {
@@ -108,8 +110,13 @@ func (l *layout) denseSteps() {
 // about so many bytes, but long enough to be cheap if the inner index is the fast one.
 func (l *layout) readLength(bytes, width int64, of factor, innerIsFast bool) int64 {
 	length := bytes / l.size / width
-	if innerIsFast || of.inMemory {
-		length = max(length, min(longRead, l.readLimit/width)/l.size)
+	switch most := l.readLimit / width / l.size; {
+	case of.inMemory:
+		length = max(length, min(longRead/l.size, most))
+	case innerIsFast:
+		if length = max(length, min(l.runLength(width), most)); l.k <= min(length*3/2, most) {
+			length = l.k
+		}
 	}
 	return l.inner.Align(length)
 }
@@ -138,8 +145,8 @@ func (l *layout) accountDense(taskInner int64) {
 		l.CacheBytes = saturate.Mul(l.k, saturate.Add(l.packedWidth(l.n), saturate.Mul(strips-1, 64/l.size)), l.size)
 		cells = saturate.Add(cells, piece)
 	}
-	l.CacheBytes = saturate.Add(l.CacheBytes, l.CacheBytes/64)
-	l.threadBytes = saturate.Add(saturate.Mul(cells, l.size), blocks.WorkspaceBytes, writeBytes)
+	l.CacheBytes = withSlack(l.CacheBytes)
+	l.threadBytes = saturate.Add(withSlack(saturate.Mul(cells, l.size)), blocks.WorkspaceBytes, writeBytes)
 }
 
 // packedWidth returns the columns that a packed piece takes: whole cache lines.

@@ -48,7 +48,7 @@ func (l *layout) mixedSteps() {
 	l.threadBytes = saturate.Add(saturate.Mul(l.rows, tiles*l.cols*l.size+blocks.MixedRowBytes),
 		reblock.BufferBytes, blocks.WorkspaceBytes, writeBytes)
 	if l.ShareRight {
-		l.CacheBytes = whole
+		l.CacheBytes = withSlack(whole)
 	}
 	if !free && (!l.ShareRight || !l.budget.fits(whole)) {
 		l.Depth = min(l.Depth, l.inner.Align(l.readLimit/l.size/l.cols))

@@ -24,7 +24,7 @@ const heapCacheBytes = 2 * mib
 
 // newPiece returns a shared piece with room for n values.
 func (r *runner[T]) newPiece(n int) *piece[T] {
-	p := &piece[T]{bytes: int64(n) * r.Type.Size()}
+	p := &piece[T]{bytes: int64(memory.Resident(n * int(r.Type.Size())))}
 	if r.Steps.CacheBytes > heapCacheBytes {
 		p.buffer.Map(n)
 	}

@@ -36,7 +36,7 @@
 //
 // contract.go gives each micro-kernel's arguments, and portable.go the plain loop that it equals.
 // The exported methods check every extent, and panic on a caller's mistake, before assembly
-// runs. Assembly reads and writes nothing outside the views, though it may prefetch there. It
+// runs. Assembly writes nothing outside the views, and reads nothing outside their Data. It
 // cannot be preempted, so each call covers a bounded amount of work. The race detector does not
 // see its accesses; MAPMM_KERNEL=portable shows them.
 //

@@ -128,7 +128,7 @@ func (s *Set[T]) blocked(c, a *Matrix[T], b *Right[T], accumulate bool, room *sc
 			}
 			var nextA region
 			if nextJ < c.Cols {
-				nextA = regionOf(a, 0, nextK, slabHeight(a), RunLength)
+				nextA = regionOf(a, 0, nextK, slabHeight(a, c.Cols), RunLength)
 			}
 			s.multiplyBlock(&out, &left, &block, accumulate || k > 0, room, lookahead{nextA, nextB})
 		}
@@ -162,9 +162,10 @@ func (s *Set[T]) inPanels(spare []T, b Matrix[T]) Right[T] {
 func readsInPlace[T Float](a *Matrix[T]) bool { return a.isRowMajor() || near[T](a.ColStride) }
 
 // slabHeight is the number of rows of a that go through a whole block before the next do.
-func slabHeight[T Float](a *Matrix[T]) int {
+func slabHeight[T Float](a *Matrix[T], cols int) int {
 	if readsInPlace(a) {
-		return slabRows
+		// Planning a slab takes as long as multiplying short rows by few columns.
+		return slabRows * max(1, min(16, RunLength/(a.Cols*ceilDiv(cols, perLine[T]()))))
 	}
 	return slabRows * 16 / sizeOf[T]() // six cache lines of each column
 }
@@ -172,7 +173,7 @@ func slabHeight[T Float](a *Matrix[T]) int {
 // multiplyBlock multiplies a by one block of b, slab by slab. Meanwhile it prefetches the first
 // slab and the block that follow.
 func (s *Set[T]) multiplyBlock(c, a *Matrix[T], b *Right[T], accumulate bool, room *scratch[T], following lookahead) {
-	rows := slabHeight(a)
+	rows := slabHeight(a, c.Cols)
 	height, panels := s.firstSweep(c.Cols)
 	share := following.b.rows
 	if share > 0 {

@@ -114,11 +114,13 @@ func (s *Set[T]) unpacked(spare []T, b Matrix[T]) Right[T] {
 	width := s.panelCols()
 	r := Right[T]{body: b, panelCols: width, panelStep: width}
 	edge := b.Slice(0, b.Rows, b.Cols-b.Cols%width, b.Cols)
-	switch {
-	case edge.Cols%s.lanes != 0:
-		r.edge, r.edgeRow = s.padded(spare, edge)
-	case edge.Cols > 0:
+	switch padding := -edge.Cols & (s.lanes - 1); {
+	case edge.Cols == 0:
+	// The next row can stand in for padding, whose lanes are never stored.
+	case padding == 0, b.RowStride == b.Cols && b.Cols < s.lanes && len(b.Data) >= b.Rows*b.Cols+padding:
 		r.edge, r.edgeRow = edge.Data, edge.RowStride
+	default:
+		r.edge, r.edgeRow = s.padded(spare, edge)
 	}
 	return r
 }

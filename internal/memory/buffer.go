@@ -15,7 +15,19 @@ const (
 	mapFrom = 256 << 10
 	// cacheLine is the alignment of every buffer, for the widest vectors.
 	cacheLine = 64
+	hugePage  = 2 << 20
+	// Slack is the most that a buffer takes beyond its size, as a divisor of that.
+	Slack = 8
 )
+
+// Resident returns the memory of a full buffer of some size. It fills up its last
+// huge page if that wastes little: 512 small pages cost twenty times as much time.
+func Resident(size int) int {
+	if rest := -size & (hugePage - 1); rest <= size/Slack {
+		return size + rest
+	}
+	return size
+}
 
 var mappedBytes atomic.Int64
 
