@@ -2,9 +2,7 @@ package csv
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/mapmm/mapmm/internal/text"
 )
@@ -98,20 +96,15 @@ func (k cellKind) isNumber() bool { return k >= wholeCell }
 
 func (k cellKind) isText() bool { return k == textCell || k == unitCell }
 
-var withUnit = pattern(`^-?(\p{Sc} ?-?[0-9][0-9.,]*|[0-9][0-9.,]*( ?[%\p{Sc}]| [\pL°/²³]{1,5}))$`)
+var withUnit = text.Pattern(`^-?(\p{Sc} ?-?[0-9][0-9.,]*|[0-9][0-9.,]*( ?[%\p{Sc}]| [\pL°/²³]{1,5}))$`)
 
 const numeral = `[0-9][0-9.,]*([eE][-+−]?[0-9]+)?`
 
-var unreadable = pattern(`^(` +
+var unreadable = text.Pattern(`^(` +
 	`\(` + numeral + `\)|` + numeral + `-|[−–]` + numeral + // Negative, as accountants and typesetters have it.
 	`|-?[0-9]{1,3}( [0-9]{3})+([.,][0-9]+)?` + // Spaces between the thousands.
 	`|[\[({]+ *-?` + numeral + `|-?` + numeral + ` *[\])};]+` + // The ends of a row that was printed as an array.
 	`)$`)
-
-// pattern compiles an expression on first use, so that other formats do not pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 func classify(cell []byte) cellKind {
 	if len(cell) == 0 {

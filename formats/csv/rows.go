@@ -19,7 +19,7 @@ const (
 )
 
 // spreadsheetError matches what a spreadsheet saves for a formula that failed.
-var spreadsheetError = pattern(`^#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)`)
+var spreadsheetError = text.Pattern(`^#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)`)
 
 // peek starts a record, and tells what its first line is.
 func (r *reader) peek() lineKind {
@@ -106,7 +106,7 @@ func (y *layout) hashIsLabel(r *reader) bool {
 	return words == y.width
 }
 
-var totalLabel = pattern(`^(?i)((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
+var totalLabel = text.Pattern(`^(?i)((grand )?totals?|sum):?[ "]*([^\w ]|$)`)
 
 // atTotal reports whether the row that r is at has a label such as "Total".
 func (r *reader) atTotal() bool {

@@ -12,7 +12,6 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/saturate"
-	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 )
 
@@ -69,28 +68,44 @@ func Create(path string, h formats.Header, opts formats.Options, _ formats.Scrat
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{style: t, out: out, rows: h.Rows, cols: h.Cols, atRowStart: true, stop: func() {}}
+	w := &writer{style: t, out: out, rows: h.Rows, cols: h.Cols, atRowStart: true}
 	if t.header == 1 || t.header == formats.Unknown && (labels.Rows != nil || labels.Carry) {
 		if err := w.writeHeader(labels); err != nil {
 			out.Abort()
 			return nil, err
 		}
 	}
-	if labels.Rows != nil {
-		w.nextID, w.stop = iter.Pull2(labels.Rows.All)
-	}
 	if h.Type == blocks.Float32 {
-		return sink[float32]{w}, nil
+		return newSink[float32](w, labels), nil
 	}
-	return sink[float64]{w}, nil
+	return newSink[float64](w, labels), nil
 }
 
-type sink[T blocks.Float] struct{ *writer }
+// newSink spares parts the writer unless rows have ids.
+func newSink[T blocks.Float](w *writer, labels formats.Labels) formats.Sink {
+	e := encoder[T]{w.sep, w.cols}
+	if labels.Rows == nil {
+		return struct {
+			encoder[T]
+			*text.Output
+		}{e, w.out}
+	}
+	w.nextID, w.stop = iter.Pull2(labels.Rows.All)
+	return struct {
+		encoder[T]
+		*writer
+	}{e, w}
+}
 
-func (sink[T]) ColMajor() bool { return false }
+type encoder[T blocks.Float] struct {
+	sep  byte
+	cols int64
+}
 
-func (s sink[T]) Encode(part *formats.Part, at int64, values []T) {
-	part.Streams[0] = text.AppendRows(part.Streams[0], values, s.sep, at, s.cols)
+func (encoder[T]) ColMajor() bool { return false }
+
+func (e encoder[T]) Encode(part *formats.Part, at int64, values []T) {
+	part.Streams[0] = text.AppendRows(part.Streams[0], values, e.sep, at, e.cols)
 	part.Entries += int64(len(values))
 }
 
@@ -98,9 +113,8 @@ func (s sink[T]) Encode(part *formats.Part, at int64, values []T) {
 // any number of them takes no memory.
 type writer struct {
 	style
-	out        *storage.Output
+	out        *text.Output
 	rows, cols int64
-	// nextID is nil if the rows have no ids.
 	nextID     func() ([]byte, error, bool)
 	stop       func()
 	atRowStart bool
@@ -135,17 +149,13 @@ func (w *writer) writeHeader(labels formats.Labels) error {
 // flush writes what is pending, if that is more than so many bytes.
 func (w *writer) flush(above int) (err error) {
 	if len(w.pending) > above {
-		_, err = w.out.Write(w.pending)
+		err = w.out.Add(w.pending)
 		w.pending = w.pending[:0]
 	}
 	return err
 }
 
 func (w *writer) Append(part *formats.Part) error {
-	if w.nextID == nil {
-		_, err := w.out.Write(part.Streams[0])
-		return err
-	}
 	for line := range bytes.Lines(part.Streams[0]) {
 		if w.atRowStart {
 			if err := w.startRow(w.sep); err != nil {
@@ -166,20 +176,18 @@ func (w *writer) startRow(after byte) error {
 }
 
 func (w *writer) Commit() error {
-	if w.nextID != nil {
-		for row := int64(0); w.cols == 0 && row < w.rows; row++ {
-			if err := w.startRow('\n'); err != nil {
-				return err
-			}
-		}
-		// Ids that are left over come as an error.
-		_, err, _ := w.nextID()
-		if err := cmp.Or(err, w.flush(0)); err != nil {
+	for row := int64(0); w.cols == 0 && row < w.rows; row++ {
+		if err := w.startRow('\n'); err != nil {
 			return err
 		}
 	}
+	// Ids that are left over come as an error.
+	_, err, _ := w.nextID()
+	if err := cmp.Or(err, w.flush(0)); err != nil {
+		return err
+	}
 	w.stop()
-	return w.out.Commit(nil)
+	return w.out.Commit()
 }
 
 func (w *writer) Abort() {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -27,16 +26,16 @@ type layout struct {
 }
 
 // konectBanner is the first line of a KONECT file: the kind of graph, and that of its weights.
-var konectBanner = regexp.MustCompile(`^%[ \t]*(sym|asym|bip)[ \t]+(unweighted|positive|dynamic|(multi)?(pos)?weighted|(multi)?signed)[ \t]*[\r\n]`)
+var konectBanner = text.Pattern(`^%[ \t]*(sym|asym|bip)[ \t]+(unweighted|positive|dynamic|(multi)?(pos)?weighted|(multi)?signed)[ \t]*[\r\n]`)
 
 // IsKONECT reports whether a text starts with KONECT's banner.
-func IsKONECT(head []byte) bool { return konectBanner.Match(head) }
+func IsKONECT(head []byte) bool { return konectBanner().Match(head) }
 
 func newLayout(file *text.File, opts formats.Options) (y layout, err error) {
 	if err := opts.Allow(Name, "rows", "cols", "base", "weights", "symmetry"); err != nil {
 		return y, err
 	}
-	banner := konectBanner.FindSubmatch(file.Head())
+	banner := konectBanner().FindSubmatch(file.Head())
 	y.separator = text.Blanks
 	extension := strings.ToLower(filepath.Ext(text.TrimCompression(file.Name())))
 	y.timed = banner != nil || extension == ".konect"
@@ -83,28 +82,28 @@ func (y *layout) declare(opts formats.Options) (err error) {
 }
 
 var (
-	word       = regexp.MustCompile(`^"?[\pL_:]`)
-	weightName = regexp.MustCompile(`(?i)weight|value|rating|score|count|^"?[vw]"?$`)
+	word       = text.Pattern(`^"?[\pL_:]`)
+	weightName = text.Pattern(`(?i)weight|value|rating|score|count|^"?[vw]"?$`)
 )
 
 // namesColumns reports whether a line starts with two words, such as source,target.
 func namesColumns(line []byte) bool {
 	var fields [2][]byte
 	cells.Split(fields[:], line, cells.SeparatorOf(line))
-	return word.Match(fields[0]) && word.Match(fields[1])
+	return word().Match(fields[0]) && word().Match(fields[1])
 }
 
 // checkNames refuses a header whose third column may be no weight, as in id,source,target.
 func (y layout) checkNames(line []byte) error {
 	var fields [3][]byte
-	if cells.Split(fields[:], line, cells.SeparatorOf(line)) < len(fields) || y.weights != "" || weightName.Match(fields[2]) {
+	if cells.Split(fields[:], line, cells.SeparatorOf(line)) < len(fields) || y.weights != "" || weightName().Match(fields[2]) {
 		return nil
 	}
 	return fmt.Errorf("its header %s may not stand for from, to and weight: add weights=true if it does, or weights=false to read only the first two columns", text.Quote(line))
 }
 
 // attributes is how NetworkX writes an edge's data, if that is a weight or nothing.
-var attributes = regexp.MustCompile(`^\{(?:'weight': ([^,}]+))?\}\s*$`)
+var attributes = text.Pattern(`^\{(?:'weight': ([^,}]+))?\}\s*$`)
 
 // parse reads the current line, whatever it holds.
 func (y layout) parse(lines *text.Lines) (cell blocks.Cell[float64], found bool, err error) {
@@ -125,7 +124,7 @@ func (y layout) parse(lines *text.Lines) (cell blocks.Cell[float64], found bool,
 	}
 	weight := fields[2]
 	if bytes.HasPrefix(weight, []byte("{")) {
-		if match := attributes.FindSubmatch(line[bytes.IndexByte(line, '{'):]); match != nil {
+		if match := attributes().FindSubmatch(line[bytes.IndexByte(line, '{'):]); match != nil {
 			weight, count = match[1], 2+min(1, len(match[1]))
 		}
 	}

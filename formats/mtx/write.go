@@ -52,7 +52,7 @@ func createArray(path string, h formats.Header) (formats.Sink, error) {
 	return arraySink[float64]{out}, nil
 }
 
-type arraySink[T blocks.Float] struct{ out *storage.Output }
+type arraySink[T blocks.Float] struct{ *text.Output }
 
 func (arraySink[T]) ColMajor() bool { return true }
 
@@ -60,12 +60,3 @@ func (arraySink[T]) Encode(part *formats.Part, _ int64, values []T) {
 	part.Streams[0] = text.AppendRows(part.Streams[0], values, 0, 0, 1)
 	part.Entries += int64(len(values))
 }
-
-func (s arraySink[T]) Append(part *formats.Part) error {
-	_, err := s.out.Write(part.Streams[0])
-	return err
-}
-
-func (s arraySink[T]) Commit() error { return s.out.Commit(nil) }
-
-func (s arraySink[T]) Abort() { s.out.Abort() }

@@ -2,9 +2,10 @@ package parts
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/mapmm/mapmm/internal/text"
 )
 
 // The names that writers number their parts by. Other numbers in a name, such
@@ -12,9 +13,9 @@ import (
 var (
 	// numbered fits Spark's part-00000, Hadoop's part-r-00000, SystemDS's 0-m-00000,
 	// Dask's part.0.parquet and the like.
-	numbered = regexp.MustCompile(`(?i)(?:(?:^|[-_.])(?:part|shard|chunk)[-_.]?(?:[mr]-)?|^\d+-[mr]-)(\d{1,9})(?:$|[-_.])`)
+	numbered = text.Pattern(`(?i)(?:(?:^|[-_.])(?:part|shard|chunk)[-_.]?(?:[mr]-)?|^\d+-[mr]-)(\d{1,9})(?:$|[-_.])`)
 	// counted fits train-00000-of-00008.
-	counted = regexp.MustCompile(`(?:^|\D)(\d{1,9})[-_]of[-_](\d{1,9})(?:$|\D)`)
+	counted = text.Pattern(`(?:^|\D)(\d{1,9})[-_]of[-_](\d{1,9})(?:$|\D)`)
 )
 
 // CheckNumbers fails if the names of a folder's parts show that one is missing.
@@ -23,11 +24,11 @@ func CheckNumbers(folder string, names []string) error {
 	var numbers []int
 	var count, width int
 	for _, name := range names {
-		match := counted.FindStringSubmatch(name)
+		match := counted().FindStringSubmatch(name)
 		if match != nil {
 			total, _ := strconv.Atoi(match[2])
 			count = max(count, total)
-		} else if match = numbered.FindStringSubmatch(name); match == nil {
+		} else if match = numbered().FindStringSubmatch(name); match == nil {
 			continue
 		}
 		number, _ := strconv.Atoi(match[1])

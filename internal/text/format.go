@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"sync"
 	"unsafe"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -26,6 +27,7 @@ func AppendFloat[T blocks.Float](dst []byte, v T) []byte {
 // position at on. Each is followed by sep or, at the end of its row, a newline.
 func AppendRows[T blocks.Float](dst []byte, values []T, sep byte, at, width int64) []byte {
 	var scratch [64]decimal
+	start, count := len(dst), len(values)
 	for left := width - at%max(1, width); len(values) > 0; {
 		run := scratch[:min(len(values), len(scratch))]
 		for i := range run {
@@ -34,13 +36,24 @@ func AppendRows[T blocks.Float](dst []byte, values []T, sep byte, at, width int6
 		for ; left <= int64(len(run)); left += width {
 			run[left-1].after = '\n'
 		}
+		dst = reserve(dst, room*len(run), len(dst)-start, count-len(values), len(values))
 		dst, values, left = appendRun(dst, values[:len(run)], run), values[len(run):], left-int64(len(run))
 	}
 	return dst
 }
 
+// reserve makes room for need bytes. If dst has to move, it also gets about enough
+// for the items that are left, given that those done took some length.
+func reserve(dst []byte, need, length, done, left int) []byte {
+	if cap(dst)-len(dst) >= need {
+		return dst
+	}
+	return slices.Grow(dst, need+(length+length/8)*left/max(1, done))
+}
+
 // appendRun takes two short loops, so that the processor works on several numbers at once.
 func appendRun[T blocks.Float](dst []byte, values []T, decimals []decimal) []byte {
+	fillQuads()
 	shorten(decimals, values)
 	for {
 		dst = slices.Grow(dst, room*len(decimals))
@@ -48,7 +61,9 @@ func appendRun[T blocks.Float](dst []byte, values []T, decimals []decimal) []byt
 		if dst = dst[:len(dst)+length]; count == len(decimals) {
 			return dst
 		}
+		start := len(dst)
 		dst = append(appendSlowly(dst, values[count]), decimals[count].after)
+		decimals[count].length = uint8(len(dst) - start)
 		values, decimals = values[count+1:], decimals[count+1:]
 	}
 }
@@ -79,12 +94,13 @@ func appendSlowly[T blocks.Float](dst []byte, v T) []byte {
 }
 
 // quads has the four digits of each index, one in each byte, the first lowest.
-var quads = func() (table [10000]uint32) {
-	for n := range uint32(len(table)) {
-		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+var quads [10000]uint32
+
+var fillQuads = sync.OnceFunc(func() {
+	for n := range uint32(len(quads)) {
+		quads[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
 	}
-	return table
-}()
+})
 
 // spread returns the digits of a number below 10^8, as quads does.
 func spread(n uint64) uint64 {
@@ -98,6 +114,14 @@ func put(at unsafe.Pointer, offset int, word uint64) {
 	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(at, offset))[:], word)
 }
 
+// putWhole writes a number below 10^8, and returns the count of its digits.
+func putWhole(at unsafe.Pointer, n uint64) int {
+	word := spread(n)
+	zeros := bits.TrailingZeros64(word|1<<56) / 8
+	put(at, 0, word>>(8*zeros&63)|zeroDigits)
+	return 8 - zeros
+}
+
 // spell writes decimals as strconv's format 'g' does, up to the first that is
 // undecided. It returns their count and length. out has room for each.
 func spell(out []byte, decimals []decimal) (count, length int) {
@@ -108,11 +132,9 @@ func spell(out []byte, decimals []decimal) (count, length int) {
 		length += int(d.sign)
 		at := unsafe.Add(start, length)
 		if d.form == whole {
-			word := spread(d.digits)
-			zeros := bits.TrailingZeros64(word|1<<56) / 8
-			put(at, 0, word>>(8*zeros&63)|zeroDigits)
-			*(*byte)(unsafe.Add(at, 8-zeros)) = d.after
-			length += 9 - zeros
+			end := putWhole(at, d.digits)
+			*(*byte)(unsafe.Add(at, end)) = d.after
+			length, d.length = length+end+1, d.sign+uint8(end+1)
 			continue
 		}
 
@@ -143,7 +165,7 @@ func spell(out []byte, decimals []decimal) (count, length int) {
 			end += 2 + digits
 		}
 		*(*byte)(unsafe.Add(at, end)) = d.after
-		length += end + 1
+		length, d.length = length+end+1, d.sign+uint8(end+1)
 	}
 	return count, length
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mapmm/mapmm/blocks"
 )
 
 var grammar = regexp.MustCompile(`^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][-+]?[0-9]+)?|[iI][nN][fF]([iI][nN][iI][tT][yY])?|[nN][aA][nN])$`)
@@ -177,6 +179,22 @@ func TestAppendRowsAtEveryExponent(t *testing.T) {
 	}
 	assert.Equal(t, strings.Split(string(want), " "), strings.Split(string(AppendRows(nil, values, ' ', 0, 1<<40)), " "))
 	assert.Equal(t, strings.Split(string(wantNarrow), " "), strings.Split(string(AppendRows(nil, narrow, ' ', 0, 1<<40)), " "))
+}
+
+func TestAppendEntries(t *testing.T) {
+	rng := rand.New(rand.NewPCG(12, 12))
+	// The first entry belongs to no row, as in a view.
+	entries, want := blocks.Sparse[float64]{Ptr: []int64{1}, Col: []int64{0}, Val: []float64{0}}, []byte("x")
+	for row := int64(0); row < blocks.MaxDimension; row += 1 + row/8 {
+		for range pick(rng, 1, 2, 150) {
+			col := pick(rng, 0, 1e8-2, 1e8-1, blocks.MaxDimension-1, rng.Int64N(blocks.MaxDimension)>>rng.IntN(62))
+			v := pick(rng, rng.NormFloat64(), math.Float64frombits(rng.Uint64()), -7, 0.5, math.Inf(-1))
+			entries.Col, entries.Val = append(entries.Col, col), append(entries.Val, v)
+			want = fmt.Appendf(want, "%d %d %s\n", row+1, col+1, appendSlowly(nil, v))
+		}
+		entries.Row, entries.Ptr = append(entries.Row, row), append(entries.Ptr, int64(len(entries.Col)))
+	}
+	assert.Equal(t, string(want), string(AppendEntries([]byte("x"), &entries)))
 }
 
 func FuzzParseFloat(f *testing.F) {

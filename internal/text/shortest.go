@@ -15,8 +15,8 @@ type decimal struct {
 	power int32
 	sign  uint8
 	form  form
-	// after is the byte that follows the number.
-	after byte
+	// after is the byte that follows the number, and length that of both once spelled.
+	after, length byte
 }
 
 type form uint8
