@@ -22,7 +22,7 @@ import (
 // Name is the format's name in format= and in messages.
 const Name = "csv"
 
-// keptBytes of a compressed file hold the usual sample, and the window that it ends in.
+// keptBytes of a compressed file hold the sample of all but the widest tables.
 const keptBytes = 512 << 10
 
 type source struct {
@@ -60,10 +60,11 @@ func OpenHinted(in *storage.Input, opts formats.Options, hint string) (formats.S
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name(), err)
 	}
-	file, start, err := openText(in)
+	file, start, done, err := openText(in)
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	y, err := findLayout(ctx, start, set)
 	if err != nil {
 		return nil, locate(ctx, start, err)
@@ -89,16 +90,16 @@ func OpenHinted(in *storage.Input, opts formats.Options, hint string) (formats.S
 	return s, nil
 }
 
-// openText returns the text of in, and the same for looking at its start.
-func openText(in *storage.Input) (file, start *text.File, err error) {
+// openText returns the text of in, and the same for looking at its start until done.
+func openText(in *storage.Input) (file, start *text.File, done func(), err error) {
 	if file, err = text.Open(in); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if head := file.Head(); bytes.Count(head, []byte{0}) > len(head)/4 {
-		return nil, nil, fmt.Errorf("%s is not a table of text: it is binary, or UTF-16 without a byte order mark", in.Name())
+		return nil, nil, nil, fmt.Errorf("%s is not a table of text: it is binary, or UTF-16 without a byte order mark", in.Name())
 	}
-	start, err = file.Keeping(keptBytes)
-	return file, start, err
+	start, done, err = file.Keeping(keptBytes)
+	return file, start, done, err
 }
 
 func newSource(in *storage.Input, file *text.File, y *layout, bodyAt int64) *source {

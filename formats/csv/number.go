@@ -43,6 +43,13 @@ func (n notation) parse(cell []byte) (v float64, ok bool) {
 	return text.ParseFloat(plain)
 }
 
+func withoutSigns(cell []byte) []byte {
+	for len(cell) > 0 && (cell[0] == '+' || cell[0] == '-') {
+		cell = cell[1:]
+	}
+	return cell
+}
+
 func countDigits(b []byte) (n int) {
 	for n < len(b) && b[n]-'0' <= 9 {
 		n++
@@ -53,7 +60,7 @@ func countDigits(b []byte) (n int) {
 // ungroup appends the sign and the integer part of a number to whole, without the
 // marks between its thousands, and returns the rest.
 func ungroup(whole, cell []byte, group byte) (_, rest []byte) {
-	sign := len(cell) - len(bytes.TrimLeft(cell, "+-"))
+	sign := len(cell) - len(withoutSigns(cell))
 	digits := countDigits(cell[sign:])
 	whole, rest = append(whole, cell[:sign+digits]...), cell[sign+digits:]
 	if digits == 0 || digits > 3 || cell[sign] == '0' {
@@ -110,7 +117,7 @@ func classify(cell []byte) cellKind {
 	if len(cell) == 0 {
 		return emptyCell
 	}
-	unsigned := bytes.TrimLeft(cell, "+-")
+	unsigned := withoutSigns(cell)
 	digits := countDigits(unsigned)
 	// The shape of 1.234 and of 1,234.
 	twoWays := digits >= 1 && digits <= 3 && unsigned[0] != '0' && len(unsigned) == digits+4 && countDigits(unsigned[digits+1:]) == 3

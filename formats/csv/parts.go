@@ -17,10 +17,11 @@ const maxTitles = 50
 // SystemDS has it only in the first.
 func (s *source) OpenPart(in *storage.Input) (formats.Source, error) {
 	ctx := context.Background() // The sample is bounded.
-	file, start, err := openText(in)
+	file, start, done, err := openText(in)
 	if err != nil {
 		return nil, err
 	}
+	defer done()
 	bodyAt, err := s.findPartBody(ctx, start)
 	if err != nil {
 		return nil, locate(ctx, start, err)

@@ -8,13 +8,13 @@ import (
 const (
 	// inline is how much is read on the caller's goroutine, so that a look at the
 	// start of a file decodes no more than that.
-	inline = 128 << 10
+	inline = 192 << 10
 	// piecesAhead is enough to even out the pace of the two goroutines.
-	piecesAhead = 3
+	piecesAhead = 8
 )
 
 type piece struct {
-	bytes [256 << 10]byte
+	bytes [128 << 10]byte
 	n     int
 	err   error
 }

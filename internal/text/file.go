@@ -35,9 +35,7 @@ type File struct {
 	head     []byte
 	// unended says that plain text stops in the middle of a line.
 	unended bool
-	// kept is the start of a stream's text, or with keptAll the whole of it.
-	kept    []byte
-	keptAll bool
+	kept    *kept
 }
 
 // Open looks at the start of in, which the caller still has to close.
@@ -133,8 +131,8 @@ func (f *File) readFrom(offset int64) (io.ReadCloser, error) {
 	if !f.streamed {
 		return io.NopCloser(io.NewSectionReader(f.in, offset, max(0, f.in.Size()-offset))), nil
 	}
-	if offset < int64(len(f.kept)) || f.keptAll {
-		return f.replayFrom(offset), nil
+	if f.kept != nil {
+		return &replay{kept: f.kept, at: offset}, nil
 	}
 	s, err := openStream(f.in, f.codec)
 	if err != nil {

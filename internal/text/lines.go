@@ -18,6 +18,8 @@ import (
 const (
 	// windowSize keeps the text in the L2 cache between reading and parsing.
 	windowSize = 256 << 10
+	// firstRead is short, as many walks look only at a few lines. Later ones grow.
+	firstRead = 32 << 10
 	// overshoot is read past the end of a split, to finish its last line.
 	overshoot = 4 << 10
 	// hugeLine is the length from which a line needs the hugeLineTurn.
@@ -67,6 +69,8 @@ type Lines struct {
 	// readTo is the offset after the last byte read, and last is that byte.
 	readTo int64
 	last   byte
+	// step is half of all that was read, up to a window.
+	step int
 	// unended says that the line end before eof is not in the file.
 	eof, unended bool
 
@@ -208,6 +212,8 @@ func (l *Lines) read() {
 	}
 	kept := copy(l.window.text[:], l.pending)
 	wanted := int(min(int64(l.capacity()-kept), max(l.end-l.readTo, l.readTo-l.end, overshoot)))
+	wanted = min(wanted, max(firstRead, l.step))
+	l.step = min(l.step+wanted/2, windowSize)
 	n, err := io.ReadFull(l.source, l.window.text[kept:kept+wanted])
 	l.pending, l.readTo = l.window.text[:kept+n], l.readTo+int64(n)
 	if n > 0 {
