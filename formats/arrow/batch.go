@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	flatbuffers "github.com/google/flatbuffers/go"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats/internal/columnar"
@@ -24,6 +23,8 @@ type batch struct {
 	variadic []int32
 	// decompress is nil for a batch that is not compressed.
 	decompress func(io.Reader) (io.ReadCloser, error)
+	// frames is set for LZ4. It has the file's long storedFrames, by their place.
+	frames *sync.Map
 }
 
 // pairs is where a list of pairs of int64 lies in the file.
@@ -46,27 +47,12 @@ func (f *file) newBatch(m message, stored table) batch {
 		b.variadic = append(b.variadic, stored.GetInt32(flatbuffers.UOffsetT(start+8*i)))
 	}
 	if stored.has(batchCompression) {
-		b.decompress = []func(io.Reader) (io.ReadCloser, error){unlz4, columnar.Unzstd}[stored.table(batchCompression).byte(compressionCodec)]
+		codec := stored.table(batchCompression).byte(compressionCodec)
+		if b.decompress = []func(io.Reader) (io.ReadCloser, error){unlz4, columnar.Unzstd}[codec]; codec == 0 {
+			b.frames = &f.frames
+		}
 	}
 	return b
-}
-
-var lz4Streams = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
-
-type lz4Stream struct{ reader *lz4.Reader }
-
-func unlz4(r io.Reader) (io.ReadCloser, error) {
-	reader := lz4Streams.Get().(*lz4.Reader)
-	reader.Reset(r)
-	return lz4Stream{reader}, nil
-}
-
-func (s lz4Stream) Read(p []byte) (int, error) { return s.reader.Read(p) }
-
-func (s lz4Stream) Close() error {
-	s.reader.Reset(nil)
-	lz4Streams.Put(s.reader)
-	return nil
 }
 
 func (b *batch) pair(list pairs, i int) (first, second int64, err error) {
@@ -110,32 +96,54 @@ func (b *batch) column(at position) (array, error) {
 
 // buffer is some bytes of the file that stand for size bytes.
 type buffer struct {
-	stored     blocks.Range
-	size       int64
-	compressed bool
+	stored blocks.Range
+	size   int64
+	// plain reads those at any offset. Its File is nil if they have to be decompressed.
+	plain columnar.Place
 }
+
+func (b buffer) compressed() bool { return b.plain.File == nil }
 
 // buffer returns the array's n-th, where the validity bitmap is the 0th.
 func (a array) buffer(n int) (buffer, error) {
 	offset, size, err := a.pair(a.buffers, a.validity+n)
 	if err != nil || size == 0 {
-		return buffer{}, err
+		return buffer{plain: columnar.Place{File: a.in}}, err
 	}
 	if offset > a.body.Len() || size > a.body.Len()-offset || a.decompress != nil && size < 8 {
 		return buffer{}, errMetadata
 	}
 	b := buffer{stored: blocks.Range{From: a.body.From + offset, To: a.body.From + offset + size}, size: size}
 	if a.decompress == nil {
+		b.plain = columnar.Place{File: a.in, Offset: b.stored.From}
 		return b, nil
 	}
 	// The size comes first, or -1 where compression gained nothing.
 	var prefix [8]byte
 	_, err = a.in.ReadAt(prefix[:], b.stored.From)
 	b.stored.From, b.size = b.stored.From+8, int64(binary.LittleEndian.Uint64(prefix[:]))
-	if b.compressed = b.size >= 0; !b.compressed {
-		b.size = b.stored.Len()
+	if b.size < 0 {
+		b.size, b.plain = b.stored.Len(), columnar.Place{File: a.in, Offset: b.stored.From}
+	} else if frame := a.storedFrame(b); frame != nil {
+		b.plain.File = frame
 	}
 	return b, err
+}
+
+// storedFrame returns nil unless the buffer is one. A long one is kept, so that its blocks are checked once.
+func (b *batch) storedFrame(of buffer) *storedFrame {
+	const long = 1 << 20
+	if b.frames == nil {
+		return nil
+	}
+	if kept, ok := b.frames.Load(of.stored); ok {
+		return kept.(*storedFrame)
+	}
+	frame := asStoredFrame(b.in, of.stored, of.size)
+	if frame != nil && frame.size >= long {
+		b.frames.Store(of.stored, frame)
+	}
+	return frame
 }
 
 // stream sets s to the array's n-th buffer, from a byte on.
@@ -147,8 +155,8 @@ func (a array) stream(s *columnar.Stream, n int, from int64) error {
 	if from < 0 || from > b.size {
 		return columnar.ErrShort
 	}
-	if !b.compressed {
-		s.SetReader(io.NopCloser(io.NewSectionReader(a.in, b.stored.From+from, b.size-from)), b.size-from)
+	if !b.compressed() {
+		s.SetReader(io.NopCloser(io.NewSectionReader(b.plain.File, b.plain.Offset+from, b.size-from)), b.size-from)
 		return nil
 	}
 	source, err := a.decompress(io.NewSectionReader(a.in, b.stored.From, b.stored.Len()))

@@ -3,7 +3,9 @@ package arrow
 import (
 	"encoding/binary"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats/internal/columnar"
+	"github.com/mapmm/mapmm/internal/memory"
 )
 
 // bitmap reads a buffer of bits as bytes of 0 and 1.
@@ -83,4 +85,25 @@ func (o *offsets) nextLength() (int64, error) {
 		return 0, errOffsets
 	}
 	return o.at - start, nil
+}
+
+// allOfLength reports whether the next values, so many of them, all have the given length.
+func (o *offsets) allOfLength(count, length int64) bool {
+	for step := range (blocks.Range{To: count}).Steps(columnar.RunCells) {
+		stored, err := o.stored.Take(step.Len() * int64(o.size))
+		if err != nil || o.size == 4 && !steps(memory.View[int32](stored), o.at, length) || o.size == 8 && !steps(memory.View[int64](stored), o.at, length) {
+			return false
+		}
+		o.at += step.Len() * length
+	}
+	return o.at >= 0
+}
+
+func steps[I int32 | int64](ends []I, start, length int64) bool {
+	for _, end := range ends {
+		if start += length; int64(end) != start {
+			return false
+		}
+	}
+	return true
 }

@@ -41,7 +41,7 @@ func (f *file) leaf(c columnar.Chunk) (array, buffer, error) {
 // Cuts implements columnar.File with whole rows. A compressed buffer can be read only from its start.
 func (f *file) Cuts(c columnar.Chunk, size int64) (cuts []int64, err error) {
 	a, data, err := f.leaf(c)
-	if err != nil || data.compressed || f.fields[c.Column].indices != nil {
+	if err != nil || data.compressed() || f.fields[c.Column].indices != nil {
 		return nil, err
 	}
 	// A bit of the file is the least that a value takes, whatever the count claims.
@@ -53,23 +53,24 @@ func (f *file) Cuts(c columnar.Chunk, size int64) (cuts []int64, err error) {
 }
 
 // Place implements columnar.Placer. It leaves any fault for a scan to report.
-func (f *file) Place(c columnar.Chunk, m *columnar.Memory) (offset int64, ok bool) {
+func (f *file) Place(c columnar.Chunk, m *columnar.Memory) (place columnar.Place, ok bool) {
 	field := f.fields[c.Column]
 	if kind := field.values.Kind; field.indices != nil || kind == columnar.Bool || kind == columnar.Decimal {
-		return 0, false
+		return place, false
 	}
 	a, data, err := f.leaf(c)
-	if err != nil || data.compressed || a.nulls > 0 {
-		return 0, false
+	if err != nil || data.compressed() || a.nulls > 0 {
+		return place, false
 	}
 	var first int64
 	if f.schema.Columns[c.Column].List {
 		if first, ok = f.firstOfEvenLists(c, m); !ok {
-			return 0, false
+			return place, false
 		}
 	}
 	size, end := int64(field.values.Size), saturate.Add(first, a.rows*c.Width)
-	return data.stored.From + first*size, end <= min(a.length, data.size/size)
+	data.plain.Offset += first * size
+	return data.plain, end <= min(a.length, data.size/size)
 }
 
 // firstOfEvenLists returns where the values start, if every row has a list of the chunk's width.
@@ -86,10 +87,5 @@ func (f *file) firstOfEvenLists(c columnar.Chunk, m *columnar.Memory) (first int
 	if first, err = r.start(0); err != nil {
 		return 0, false
 	}
-	for range a.length {
-		if length, _, err := r.next(); err != nil || length != c.Width {
-			return 0, false
-		}
-	}
-	return first, true
+	return first, r.offsets.allOfLength(a.length, c.Width)
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
@@ -35,7 +36,7 @@ func Recognize(head []byte) bool {
 }
 
 // Open returns a formats.Scanner that owns in. It is also a formats.DenseSource
-// if its columns are not compressed and have no nulls.
+// if its columns have no nulls, and are not compressed or LZ4 only stores them.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	return columnar.Open(in, opts, columnar.Format{Name: Name, Open: openFile})
 }
@@ -50,6 +51,7 @@ type file struct {
 	batches []batch
 	// dictionaries has the pieces of each dictionary, by its id.
 	dictionaries map[int64][]dictionaryPiece
+	frames       sync.Map
 }
 
 func (f *file) Schema() columnar.Schema { return f.schema }

@@ -42,12 +42,12 @@ func (v *views) follow(view []byte) ([]byte, error) {
 		return nil, err
 	case offset+length > b.size:
 		return nil, errOffsets
-	case b.compressed:
+	case b.compressed():
 		return b.data[offset:][:length], nil
 	}
 	text, err := v.text.Take(length)
 	if err == nil {
-		_, err = v.in.ReadAt(text, b.stored.From+offset)
+		_, err = b.plain.File.ReadAt(text, b.plain.Offset+offset)
 	}
 	return text, err
 }
@@ -62,7 +62,7 @@ func (v *views) find(number uint32) (b *viewed, err error) {
 	}
 	b = &viewed{stream: v.memory.NewStream()}
 	v.known[number] = b
-	if b.buffer, err = v.buffer(2 + int(number)); err != nil || !b.compressed {
+	if b.buffer, err = v.buffer(2 + int(number)); err != nil || !b.compressed() {
 		return b, err
 	}
 	if err = v.stream(&b.stream, 2+int(number), 0); err == nil {

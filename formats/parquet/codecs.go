@@ -97,9 +97,13 @@ func unlz4Hadoop(dst, src []byte) (int, error) {
 type content struct {
 	columnar.Stream
 	whole columnar.Buffer
+	// plain is the same bytes, if they are read in place.
+	plain *io.SectionReader
 }
 
-func newContent(m *columnar.Memory) content { return content{m.NewStream(), m.NewBuffer()} }
+func newContent(m *columnar.Memory) content {
+	return content{Stream: m.NewStream(), whole: m.NewBuffer()}
+}
 
 func (c *content) close() {
 	c.Close()
@@ -109,17 +113,21 @@ func (c *content) close() {
 // load starts on a page, but for its first bytes, which are not compressed.
 // compressed is needed only during the call.
 func (c *content) load(from chunk, p *page, skip int64, compressed *columnar.Buffer, m *columnar.Memory) error {
-	stored := io.NewSectionReader(from.in, p.body+skip, int64(p.CompressedPageSize)-skip)
-	size, name := int64(p.UncompressedPageSize)-skip, from.Codec
-	if flag := p.DataPageHeaderV2.V.IsCompressed; flag.Valid && !flag.V || size == 0 {
+	stored := from.stored(p, skip)
+	size, name := int64(p.size)-skip, from.codecOf(p)
+	if name == format.Uncompressed && from.Codec != name || size == 0 {
 		name, size = format.Uncompressed, min(size, stored.Size())
 	}
 	codec, known := codecs[name]
 	if !known {
 		return fmt.Errorf("it is compressed with %v, which is not supported", name)
 	}
+	if c.plain = from.plainContent(p, skip); c.plain != nil {
+		c.SetReader(io.NopCloser(c.plain), size)
+		return nil
+	}
 	if codec.whole == nil || codec.stream != nil && !m.Roomy(stored.Size()+size) {
-		if err := from.checkSum(p, int64(p.CompressedPageSize), nil); err != nil {
+		if err := from.checkSum(p, int64(p.storedSize), nil); err != nil {
 			return err
 		}
 		source, err := codec.stream(stored)
@@ -155,9 +163,43 @@ func (c *content) load(from chunk, p *page, skip int64, compressed *columnar.Buf
 	return nil
 }
 
+// stored returns the bytes of a page, but for the first.
+func (c chunk) stored(p *page, skip int64) *io.SectionReader {
+	return io.NewSectionReader(c.in, p.body+skip, int64(p.storedSize)-skip)
+}
+
+func (c chunk) codecOf(p *page) format.CompressionCodec {
+	if p.isUncompressed {
+		return format.Uncompressed
+	}
+	return c.Codec
+}
+
+// mayBePlain reports whether a page's header leaves hope for plainContent.
+func (c chunk) mayBePlain(p *page) bool {
+	codec := c.codecOf(p)
+	return p.crc == 0 && (codec == format.Uncompressed ||
+		codec == format.Snappy && hardlyShrinks(int64(p.size), int64(p.storedSize)))
+}
+
+// plainContent returns a page's content, but for its first bytes, if that can be read in place. Else it returns nil.
+func (c chunk) plainContent(p *page, skip int64) *io.SectionReader {
+	stored, size := c.stored(p, skip), int64(p.size)-skip
+	switch {
+	case !c.mayBePlain(p), size > stored.Size() && c.codecOf(p) == format.Uncompressed:
+		return nil
+	case c.codecOf(p) == format.Uncompressed:
+		return io.NewSectionReader(c.in, p.body+skip, size)
+	}
+	if plain := newPlainSnappy(stored, size); plain != nil {
+		return io.NewSectionReader(plain, 0, size)
+	}
+	return nil
+}
+
 // checkSum checks a page that has a checksum. It reads the first bytes, and is given the rest.
 func (c chunk) checkSum(p *page, first int64, rest []byte) error {
-	if p.CRC == 0 {
+	if p.crc == 0 {
 		return nil
 	}
 	sum := crc32.NewIEEE()
@@ -166,7 +208,7 @@ func (c chunk) checkSum(p *page, first int64, rest []byte) error {
 			return err
 		}
 	}
-	if crc32.Update(sum.Sum32(), crc32.IEEETable, rest) != uint32(p.CRC) {
+	if crc32.Update(sum.Sum32(), crc32.IEEETable, rest) != uint32(p.crc) {
 		return errors.New("its checksum is wrong")
 	}
 	return nil

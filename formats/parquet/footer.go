@@ -15,6 +15,7 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/internal/columnar"
 	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
@@ -29,7 +30,8 @@ const (
 	maxFooter = 64 << 20
 )
 
-// Open returns a formats.Scanner that owns in.
+// Open returns a formats.Scanner that owns in. It is also a formats.DenseSource
+// if its columns have no nulls, and their values lie in the file as they are.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	return columnar.Open(in, opts, columnar.Format{Name: Name, Open: openFile})
 }
@@ -59,11 +61,12 @@ type chunkMetadata struct {
 	Levels           int64 `thrift:"5,required"`
 	DataOffset       int64 `thrift:"9,required"`
 	DictionaryOffset int64 `thrift:"11,optional"`
-	// Statistics points into the footer, so only isPositive is kept of it.
+	// Statistics points into the footer, so only what it claims is kept of it.
 	Statistics *struct {
+		Nulls *int64 `thrift:"3,optional"`
 		Least []byte `thrift:"6,optional"`
 	} `thrift:"12,optional"`
-	isPositive bool
+	isPositive, hasNoNulls bool
 }
 
 // digest drops the statistics. The least value's last byte has its sign, for integers and floats alike.
@@ -72,6 +75,7 @@ func (c *chunkMetadata) digest() {
 		least := c.Statistics.Least
 		c.isPositive = int8(least[len(least)-1]) >= 0 && bytes.Count(least, []byte{0}) < len(least)
 	}
+	c.hasNoNulls = c.Statistics != nil && c.Statistics.Nulls != nil && *c.Statistics.Nulls == 0
 	c.Statistics = nil
 }
 
@@ -92,8 +96,9 @@ type file struct {
 	groups []rowGroup
 	// pagesEnd is where the footer starts.
 	pagesEnd int64
-	// marks remembers, by chunk, where some pages start.
-	marks sync.Map
+	// levels is what all chunks together claim, and indexes holds those of theirs that were needed.
+	levels  int64
+	indexes sync.Map
 }
 
 func (f *file) Schema() columnar.Schema { return f.schema }
@@ -124,6 +129,7 @@ func openFile(in *storage.Input) (columnar.File, error) {
 			return nil, fmt.Errorf("row group %d has %d columns, and the schema has %d", g+1, len(group.Chunks), leafCount)
 		}
 		for i := range group.Chunks {
+			f.levels = saturate.Add(f.levels, max(0, group.Chunks[i].Stored.Levels))
 			if group.Chunks[i].Stored.digest(); group.Chunks[i].Elsewhere != "" {
 				return nil, errors.New("it is a summary of other files, and holds no data: name their folder instead")
 			}

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,15 +16,13 @@ const (
 	// usualHeader holds a page's header unless that has long statistics.
 	usualHeader = 512
 	maxHeader   = 16 << 20
-	// markBytes is the least distance between the pages that a chunk's marks remember.
-	markBytes = 256 << 10
 
 	plainDictionary = format.PlainDictionary //nolint:staticcheck // Spark still writes it.
 )
 
 // page is a page's header, and its place in the file and in its chunk.
 type page struct {
-	format.PageHeader
+	header
 	mark
 	// body is the offset after the header.
 	body int64
@@ -36,27 +33,17 @@ type mark struct{ offset, first int64 }
 
 // levels returns 0 for any but a data page.
 func (p *page) levels() int64 {
-	switch p.Type {
-	case format.DataPage:
-		return int64(p.DataPageHeader.V.NumValues)
-	case format.DataPageV2:
-		return int64(p.DataPageHeaderV2.V.NumValues)
+	if p.kind != format.DataPage && p.kind != format.DataPageV2 {
+		return 0
 	}
-	return 0
-}
-
-func (p *page) encoding() format.Encoding {
-	if p.Type == format.DataPageV2 {
-		return p.DataPageHeaderV2.V.Encoding
-	}
-	return p.DataPageHeader.V.Encoding
+	return int64(p.count)
 }
 
 func (p *page) usesDictionary() bool {
-	return p.encoding() == format.RLEDictionary || p.encoding() == plainDictionary
+	return p.kind != format.DictionaryPage && (p.encoding == format.RLEDictionary || p.encoding == plainDictionary)
 }
 
-func (p *page) next() mark { return mark{p.body + int64(p.CompressedPageSize), p.first + p.levels()} }
+func (p *page) next() mark { return mark{p.body + int64(p.storedSize), p.first + p.levels()} }
 
 // placedError is an error that names its place in the file.
 type placedError struct{ error }
@@ -94,6 +81,8 @@ func (f *file) chunk(c columnar.Chunk) (chunk, error) {
 // place follows from the headers before it. A null list has one level for a whole row.
 func (c chunk) regular() bool { return c.Levels == c.rows*c.width }
 
+var usualHeaders = sync.Pool{New: func() any { return new([usualHeader]byte) }}
+
 // pageAt reads a page's header.
 func (c chunk) pageAt(at mark) (*page, error) {
 	p := &page{mark: at}
@@ -101,12 +90,14 @@ func (c chunk) pageAt(at mark) (*page, error) {
 	if at.offset < int64(len(magic)) || room <= 0 {
 		return nil, placedError{fmt.Errorf("its pages end after %d of %d values, at byte %d", at.first, c.Levels, at.offset)}
 	}
+	usual := usualHeaders.Get().(*[usualHeader]byte)
+	defer usualHeaders.Put(usual)
 	for size := int64(usualHeader); ; size *= 8 {
-		data := make([]byte, min(size, room))
+		data := slices.Grow(usual[:0], int(min(size, room)))[:min(size, room)]
 		if _, err := c.in.ReadAt(data, at.offset); err != nil {
 			return nil, err
 		}
-		length, err := unmarshal(data, &p.PageHeader)
+		length, err := p.decode(data)
 		if p.body = at.offset + int64(length); err == nil {
 			break
 		}
@@ -115,65 +106,10 @@ func (c chunk) pageAt(at mark) (*page, error) {
 		}
 	}
 	switch {
-	case p.CompressedPageSize < 0, p.UncompressedPageSize < 0, p.next().offset > c.pagesEnd:
+	case p.storedSize < 0, p.size < 0, p.next().offset > c.pagesEnd:
 		return nil, p.explain(errors.New("its size does not fit the file"))
 	case p.levels() < 0, p.levels() > c.Levels-at.first:
 		return nil, p.explain(fmt.Errorf("it claims %d values, where %d are left", p.levels(), c.Levels-at.first))
 	}
 	return p, nil
-}
-
-// eachPage visits the headers of all pages.
-func (c chunk) eachPage(visit func(*page)) error {
-	for at := (mark{offset: c.start()}); at.first < c.Levels; {
-		p, err := c.pageAt(at)
-		if err != nil {
-			return err
-		}
-		visit(p)
-		at = p.next()
-	}
-	return nil
-}
-
-// markBefore returns a page that starts at the given level, or not long before.
-func (c chunk) markBefore(level int64) (mark, error) {
-	if level == 0 {
-		return mark{offset: c.start()}, nil
-	}
-	load, _ := c.marks.LoadOrStore(c.chunkMetadata, sync.OnceValues(func() ([]mark, error) {
-		marks := []mark{{offset: c.start()}}
-		err := c.eachPage(func(p *page) {
-			if p.offset-marks[len(marks)-1].offset >= markBytes {
-				marks = append(marks, p.mark)
-			}
-		})
-		return marks, err
-	}))
-	marks, err := load.(func() ([]mark, error))()
-	after, _ := slices.BinarySearchFunc(marks, level+1, func(m mark, level int64) int { return cmp.Compare(m.first, level) })
-	return marks[after-1], err
-}
-
-// Cuts implements columnar.File with the starts of pages.
-func (f *file) Cuts(which columnar.Chunk, size int64) (cuts []int64, err error) {
-	c, err := f.chunk(which)
-	if err != nil || !c.regular() {
-		return nil, err
-	}
-	var last, dictionary int64
-	err = c.eachPage(func(p *page) {
-		if p.Type == format.DictionaryPage {
-			dictionary = int64(p.UncompressedPageSize)
-		}
-		least := size
-		if p.usesDictionary() {
-			// Each split decodes the dictionary again.
-			least = max(size, 8*dictionary)
-		}
-		if p.levels() > 0 && p.first > last && p.first-last >= least/8 {
-			cuts, last = append(cuts, p.first), p.first
-		}
-	})
-	return cuts, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -44,14 +45,19 @@ type levels struct {
 	encoded, window columnar.Buffer
 }
 
+// spareReaders keeps a table of many short chunks from touching fresh memory for each.
+var spareReaders = sync.Pool{New: func() any { return new(reader) }}
+
 func (c chunk) newReader(at mark, m *columnar.Memory) *reader {
-	return &reader{
+	r := spareReaders.Get().(*reader)
+	*r = reader{
 		chunk: c, memory: m, ahead: at, page: &page{mark: at}, content: newContent(m),
 		dictionary:  dictionary{content: newContent(m), ends: m.NewBuffer()},
 		repetitions: levels{encoded: m.NewBuffer(), window: m.NewBuffer()},
 		definitions: levels{encoded: m.NewBuffer(), window: m.NewBuffer()},
 		compressed:  m.NewBuffer(), decoded: m.NewBuffer(), indices: m.NewBuffer(),
 	}
+	return r
 }
 
 func (r *reader) Close() {
@@ -63,6 +69,8 @@ func (r *reader) Close() {
 	} {
 		b.Free()
 	}
+	*r = reader{}
+	spareReaders.Put(r)
 }
 
 // Open implements columnar.File.
@@ -198,19 +206,18 @@ func (r *reader) nextPage() error {
 	}
 	// A column that is never null stores no levels.
 	r.definitions.runs = hybrid{left: int(r.undecoded)}
-	if p.Type == format.DataPageV2 {
-		return r.startV2(p.DataPageHeaderV2.V)
+	if p.kind == format.DataPageV2 {
+		return r.startV2()
 	}
-	header := p.DataPageHeader.V
 	if err := r.content.load(r.chunk, p, 0, &r.compressed, r.memory); err != nil {
 		return err
 	}
 	if r.List {
-		if err := r.repetitions.startV1(&r.content.Stream, header.RepetitionLevelEncoding, 1); err != nil {
+		if err := r.repetitions.startV1(&r.content.Stream, p.repeating, 1); err != nil {
 			return err
 		}
 	}
-	return r.definitions.startV1(&r.content.Stream, header.DefinitionLevelEncoding, r.valueLevel)
+	return r.definitions.startV1(&r.content.Stream, p.defining, r.valueLevel)
 }
 
 // startV1 copies the levels that the page's content goes on with.
@@ -230,9 +237,9 @@ func (l *levels) startV1(content *columnar.Stream, encoding format.Encoding, hig
 }
 
 // startV2 reads the levels, which come first and are not compressed.
-func (r *reader) startV2(header format.DataPageHeaderV2) error {
-	repeated, defined := int64(header.RepetitionLevelsByteLength), int64(header.DefinitionLevelsByteLength)
-	if min(repeated, defined) < 0 || repeated+defined > int64(min(r.page.CompressedPageSize, r.page.UncompressedPageSize)) {
+func (r *reader) startV2() error {
+	repeated, defined := int64(r.page.repeatedSize), int64(r.page.definedSize)
+	if min(repeated, defined) < 0 || repeated+defined > int64(min(r.page.storedSize, r.page.size)) {
 		return errLevels
 	}
 	stored, err := r.definitions.encoded.Take(repeated + defined)

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ const (
 	snappyStep = 512 << 10
 	// longestCopy is the most output of one tag that is not a literal.
 	longestCopy = 64
+	longestTag  = 5
 )
 
 // snappyStream decodes one Snappy block in flat memory, which libraries do not.
@@ -61,32 +63,19 @@ func (s *snappyStream) decode() error {
 		s.window, s.literal = s.window[:end+n], s.literal-n
 		return err
 	}
-	tag, err := s.source.ReadByte()
-	if err != nil {
-		return err
-	}
-	length, back := int(tag>>2)+1, 0
-	switch tag & 3 {
-	case 0:
-		if s.literal = length; length > 60 {
-			s.literal, err = s.number(length - 60)
-			s.literal++
-		}
-		return err
-	case 1:
-		back, err = s.number(1)
-		length, back = int(tag>>2&7)+4, int(tag>>5)<<8|back
-	case 2:
-		back, err = s.number(2)
-	case 3:
-		back, err = s.number(4)
-	}
+	head, err := s.source.Peek(longestTag)
+	tag, ok := parseTag(head)
+	_, _ = s.source.Discard(int(tag.size)) // They are buffered.
+	length, back := int(tag.length), int(tag.back)
 	switch {
-	case err != nil:
-		return err
+	case !ok:
+		return cmp.Or(err, snappy.ErrCorrupt)
+	case back == 0:
+		s.literal = length
+		return nil
 	case back > snappyHistory && back > end:
 		return errors.New("a large Snappy page refers too far back to be streamed: allow more memory, or write smaller pages")
-	case back <= 0 || back > end:
+	case back > end:
 		return snappy.ErrCorrupt
 	}
 	// A copy may overlap its own output, and then repeats it.
@@ -96,11 +85,31 @@ func (s *snappyStream) decode() error {
 	return nil
 }
 
-func (s *snappyStream) number(size int) (n int, err error) {
-	for i := 0; i < size && err == nil; i++ {
-		var b byte
-		b, err = s.source.ReadByte()
-		n |= int(b) << (8 * i)
+// snappyTag is size bytes that stand for length bytes: a copy of those that start
+// so far back or, if that is 0, a literal that follows.
+type snappyTag struct{ size, length, back int64 }
+
+// parseTag fails unless data starts with a whole and valid tag.
+func parseTag(data []byte) (tag snappyTag, ok bool) {
+	if len(data) == 0 {
+		return tag, false
 	}
-	return n, err
+	kind, upper := data[0]&3, int64(data[0]>>2)
+	more := [...]int64{max(0, upper-59), 1, 2, 4}[kind]
+	if more >= int64(len(data)) {
+		return tag, false
+	}
+	var number int64
+	for i, b := range data[1:][:more] {
+		number |= int64(b) << (8 * i)
+	}
+	switch tag = (snappyTag{size: 1 + more, length: upper + 1}); {
+	case kind == 1:
+		tag.length, tag.back = upper&7+4, upper>>3<<8|number
+	case kind > 1:
+		tag.back = number
+	case more > 0:
+		tag.length = number + 1
+	}
+	return tag, kind == 0 || tag.back > 0
 }

@@ -50,18 +50,35 @@ func checkValue(r thrift.Reader, t thrift.Type, depth int) (err error) {
 			err = checkValue(r, list.Type, depth+1)
 		}
 	case thrift.STRUCT:
-		for err == nil {
-			var field thrift.Field
-			if field, err = r.ReadField(); field.Type == thrift.STOP {
-				break
-			}
-			// A field's type is all that there is of a boolean.
-			if field.Type != thrift.TRUE && field.Type != thrift.FALSE {
-				err = checkValue(r, field.Type, depth+1)
-			}
-		}
+		return eachField(r, func(f thrift.Field) error { return checkField(r, f, depth) })
 	default:
 		return errors.New("it has a value of an unknown type")
 	}
 	return err
+}
+
+// checkField is checkValue for a field of a struct at some depth.
+func checkField(r thrift.Reader, f thrift.Field, depth int) error {
+	// A field's type is all that there is of a boolean.
+	if f.Type == thrift.TRUE || f.Type == thrift.FALSE {
+		return nil
+	}
+	return checkValue(r, f.Type, depth+1)
+}
+
+// eachField visits the fields of a struct. visit must read each one's value.
+func eachField(r thrift.Reader, visit func(thrift.Field) error) error {
+	for last := int16(0); ; {
+		f, err := r.ReadField()
+		if err != nil || f.Type == thrift.STOP {
+			return err
+		}
+		if f.Delta {
+			f.ID += last
+		}
+		last = f.ID
+		if err := visit(f); err != nil {
+			return err
+		}
+	}
 }

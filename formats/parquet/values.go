@@ -18,7 +18,7 @@ type decoder func(n int) ([]byte, error)
 
 // newDecoder starts on the values of the current page, which are the rest of its content.
 func (r *reader) newDecoder() (decoder, error) {
-	encoding, size := r.page.encoding(), int64(r.Element.Size)
+	encoding, size := r.page.encoding, int64(r.Element.Size)
 	switch {
 	case encoding == format.Plain && size == 0:
 		return func(int) ([]byte, error) { return takePrefixed(&r.content.Stream) }, nil

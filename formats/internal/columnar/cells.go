@@ -113,15 +113,9 @@ func (c *cells) declare() error {
 }
 
 func (c *cells) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	cut := cutter{source: c.source, size: size}
-	for group := range c.groups() {
-		if err := cut.add(ctx, c.chunk(group, 2)); err != nil {
-			return nil, err
-		}
-	}
-	splits := cut.finish()
-	if c.shape.Base != formats.Unknown {
-		return splits, nil
+	splits, err := c.splits(ctx, 1, func(group, _ int) Chunk { return c.chunk(group, 2) }, size)
+	if err != nil || c.shape.Base != formats.Unknown {
+		return splits, err
 	}
 	zeroBased, err := c.hasZero(ctx)
 	for i := range splits {

@@ -55,7 +55,7 @@ func (c *cells) hasZero(ctx context.Context) (bool, error) {
 			if file, ok := c.file.(Bounder); ok && file.IsPositive(chunk) {
 				continue
 			}
-			switch err := eachRun(c.file, chunk, blocks.Range{To: rows.Len()}, unshared(), func(at int64, run Run) error {
+			switch err := eachRun(c.file, chunk, blocks.Range{To: rows.Len()}, Unshared(), func(at int64, run Run) error {
 				err := c.columns[chunk.Column].Element.indices(indices, run, rows.From+at)
 				if err == nil && slices.Contains(indices[:run.Len], 0) {
 					return errEnough

@@ -46,7 +46,10 @@ func readSome(t *testing.T, path string, opts formats.Options) error {
 	}
 	if dense, ok := source.(formats.DenseSource); ok {
 		array, _ := dense.Dense()
-		require.NoError(t, array.ReadFloat64(0, make([]float64, min(array.Len(), 1000))))
+		// Pages and blocks are checked only as they are read.
+		if err := array.ReadFloat64(0, make([]float64, min(array.Len(), 1000))); err != nil {
+			return err
+		}
 	}
 	splits, err := source.(formats.Scanner).Splits(ctx, 256)
 	for i := 0; i < len(splits) && err == nil; i++ {

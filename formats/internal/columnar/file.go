@@ -5,6 +5,7 @@ package columnar
 
 import (
 	"errors"
+	"io"
 	"iter"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -28,9 +29,15 @@ type File interface {
 
 // Placer is a File in which some chunks are plain arrays.
 type Placer interface {
-	// Place returns the offset of a chunk's values, if they are stored as they
+	// Place returns where a chunk's values start, if they can be read as they
 	// lie in memory, with no nulls and no ragged lists.
-	Place(c Chunk, m *Memory) (offset int64, ok bool)
+	Place(c Chunk, m *Memory) (place Place, ok bool)
+}
+
+// Place is an offset in a file, or in a view of one. The errors of File name it.
+type Place struct {
+	File   io.ReaderAt
+	Offset int64
 }
 
 // Bounder is a File with statistics.

@@ -26,8 +26,8 @@ type Memory struct {
 	held  int64
 }
 
-// unshared returns the Memory of a walk outside any scan, where the cap is not known.
-func unshared() *Memory { return &Memory{limit: text.MaxLine, alone: true} }
+// Unshared returns the Memory of a walk outside any scan, where the cap is not known.
+func Unshared() *Memory { return &Memory{limit: text.MaxLine, alone: true} }
 
 // Roomy reports whether so many bytes are better held at once than streamed.
 func (m *Memory) Roomy(bytes int64) bool {

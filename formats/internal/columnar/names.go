@@ -29,7 +29,7 @@ func (s *source) eachName(ctx context.Context, column int, yield func([]byte, er
 	}
 	for group := range s.groups() {
 		c := Chunk{Group: group, Column: column, Width: 1}
-		switch err := eachRun(s.file, c, blocks.Range{To: s.rowsOf(group).Len()}, unshared(), visit); {
+		switch err := eachRun(s.file, c, blocks.Range{To: s.rowsOf(group).Len()}, Unshared(), visit); {
 		case errors.Is(err, errEnough):
 			return nil
 		case err != nil:

@@ -1,20 +1,21 @@
 package columnar
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/internal/ndarray"
 )
 
-// maxPlaced bounds the offsets that are kept in memory.
+// maxPlaced bounds the places that are kept in memory.
 const maxPlaced = 1 << 18
 
 // placed is a table whose chunks are all plain arrays. It is read in place, with no scratch.
 type placed struct {
 	*table
-	// offsets has one for each chosen column of each group.
-	offsets []int64
+	// places has one for each chosen column of each group.
+	places []Place
 }
 
 // place returns nil unless the table can be read in place.
@@ -23,15 +24,16 @@ func (t *table) place() *placed {
 	if !ok || t.info.Cols == 0 || int64(t.groups())*int64(len(t.chosen.Values)) > maxPlaced {
 		return nil
 	}
-	p := &placed{table: t}
-	for group := range t.groups() {
-		for n := range t.chosen.Values {
-			offset, ok := placer.Place(t.chunk(group, n), unshared())
-			if !ok {
-				return nil
-			}
-			p.offsets = append(p.offsets, offset)
+	p := &placed{t, make([]Place, t.groups()*len(t.chosen.Values))}
+	// Nothing has to be unpacked, so there is nothing to cancel.
+	if t.eachChunk(context.Background(), len(t.chosen.Values), t.chunk, func(i int, c Chunk) error {
+		var ok bool
+		if p.places[i], ok = placer.Place(c, Unshared()); !ok {
+			return errEnough
 		}
+		return nil
+	}) != nil {
+		return nil
 	}
 	return p
 }
@@ -67,10 +69,10 @@ func readPlaced[T any](p *placed, at int64, dst []T, read func(ndarray.Array, in
 	for inColumn := p.rows() * p.width; len(dst) > 0; {
 		n, cell := int(at/inColumn), at%inColumn
 		group := p.groupOf(cell / p.width)
-		rows := p.rowsOf(group)
-		chunk := ndarray.Array{Name: p.Name(), File: p.Input, Header: ndarray.Header{
+		rows, place := p.rowsOf(group), p.places[group*len(p.chosen.Values)+n]
+		chunk := ndarray.Array{Name: p.Name(), File: place.File, Header: ndarray.Header{
 			DType:  p.columns[p.chosen.Values[n]].Element.DType(),
-			Offset: p.offsets[group*len(p.chosen.Values)+n],
+			Offset: place.Offset,
 			Len:    rows.Len() * p.width,
 		}}
 		count := min(int64(len(dst)), rows.To*p.width-cell)

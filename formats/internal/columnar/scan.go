@@ -12,55 +12,8 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-// cutter makes splits of chunks that follow each other: it joins small ones and cuts large ones.
-type cutter struct {
-	*source
-	// size is the bytes of a split, at eight to a cell.
-	size   int64
-	splits []partition.Split
-	// open is the cells that are in no split yet.
-	open blocks.Range
-}
-
-func (c *cutter) add(ctx context.Context, chunk Chunk) error {
-	cells := c.rowsOf(chunk.Group).Len() * chunk.Width
-	if start := c.open.To; cells > c.size/8*3/2 {
-		cuts, err := c.file.Cuts(chunk, c.size)
-		if err != nil {
-			return c.named(c.inChunk(chunk, err))
-		}
-		for _, cut := range cuts {
-			c.cutAt(start + cut)
-		}
-		c.cutAt(start + cells)
-	} else if c.open.To += cells; c.open.Len() >= c.size/8 {
-		c.cutAt(c.open.To)
-	}
-	return ctx.Err()
-}
-
-func (c *cutter) cutAt(cell int64) {
-	if cell > c.open.From {
-		c.splits = append(c.splits, partition.Split{Span: blocks.Range{From: c.open.From, To: cell}})
-	}
-	c.open = blocks.Range{From: cell, To: cell}
-}
-
-func (c *cutter) finish() []partition.Split {
-	c.cutAt(c.open.To)
-	return c.splits
-}
-
 func (t *table) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	c := cutter{source: t.source, size: size}
-	for group := range t.groups() {
-		for n := range t.chosen.Values {
-			if err := c.add(ctx, t.chunk(group, n)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return c.finish(), nil
+	return t.splits(ctx, len(t.chosen.Values), t.chunk, size)
 }
 
 // locate returns the group and the chosen column of a cell in the file's order, and its place in that chunk.

@@ -19,6 +19,8 @@ type Stream struct {
 	source io.ReadCloser
 	unread int64
 	window Buffer
+	// ahead is the least that the next fill reads. The first is short, for a look at the start.
+	ahead int64
 }
 
 // NewStream returns an empty stream. Its owner must call Close.
@@ -35,7 +37,7 @@ func (s *Stream) SetReader(source io.ReadCloser, size int64) {
 	if s.source != nil {
 		_ = s.source.Close() // It was only read.
 	}
-	s.ready, s.source, s.unread = nil, source, size
+	s.ready, s.source, s.unread, s.ahead = nil, source, size, 256
 }
 
 // Len returns the bytes that are left.
@@ -68,29 +70,35 @@ func (s *Stream) fill(n int64) error {
 	if n < 0 || n > s.Len() {
 		return ErrShort
 	}
-	window, err := s.window.TakeKeeping(min(max(n, windowSize), s.Len()), s.ready)
+	window, err := s.window.TakeKeeping(min(max(n, s.ahead), s.Len()), s.ready)
 	if err != nil {
 		return err
 	}
 	fresh := window[len(s.ready):]
-	s.ready, s.unread = nil, s.unread-int64(len(fresh))
+	s.ready, s.unread, s.ahead = nil, s.unread-int64(len(fresh)), windowSize
 	if _, err = io.ReadFull(s.source, fresh); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return ErrShort
 	}
 	if err == nil && s.unread == 0 {
-		// A decompressor checks its sum only on the way to the end.
-		_, err = io.CopyN(io.Discard, s.source, 1)
-		if errors.Is(err, io.EOF) {
-			err = nil
-		} else if err == nil {
-			err = errors.New("it is longer than declared")
-		}
+		err = RequireEnd(s.source)
 	}
 	if err != nil {
 		return fmt.Errorf("its data is damaged: %w", err)
 	}
 	s.ready = window
 	return nil
+}
+
+// RequireEnd fails unless a source has no more bytes. A decompressor checks its sum only on the way there.
+func RequireEnd(source io.Reader) error {
+	switch _, err := io.CopyN(io.Discard, source, 1); {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err == nil:
+		return errors.New("it is longer than declared")
+	default:
+		return err
+	}
 }
 
 // Close frees the stream.

@@ -116,7 +116,7 @@ func (t *table) measure(leader *table) error {
 	}
 	empties := false
 	for group := range t.groups() {
-		for length, err := range t.file.Lengths(t.chunk(group, 0), unshared()) {
+		for length, err := range t.file.Lengths(t.chunk(group, 0), Unshared()) {
 			if err != nil {
 				return t.inChunk(t.chunk(group, 0), err)
 			}

@@ -1,0 +1,74 @@
+package columnar_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mapmm/mapmm/formats"
+)
+
+func TestValuesThatDoNotShrinkAreReadInPlace(t *testing.T) {
+	dir := python(t, `
+import polars as pl
+rng = np.random.default_rng(0)
+values = rng.normal(size=(160_000, 2))
+# Snappy finds a copy here.
+values[140_001, 0] = np.nextafter(values[140_000, 0], 0)
+np.save("want.npy", values)
+table = pa.table({"a": values[:, 0], "b": values[:, 1]})
+pq.write_table(table, "default.parquet")
+pq.write_table(table, "groups.parquet", row_group_size=50_001, data_page_version="2.0")
+pq.write_table(table, "none.parquet", compression="none", use_dictionary=False, data_page_size=10_000)
+pl.from_arrow(table).write_parquet("polars.parquet", compression="uncompressed")
+pq.write_table(table, "summed.parquet", write_page_checksum=True)
+pq.write_table(table, "unknown.parquet", write_statistics=False)
+pq.write_table(table, "zstd.parquet", compression="zstd")
+
+lists = pa.table({"e": pa.ListArray.from_arrays(np.arange(1001) * 320, values.ravel())})
+for codec in "lz4", "zstd":
+    with pa.ipc.new_file(codec + ".arrow", lists.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as file:
+        file.write_table(lists, max_chunksize=700)
+`)
+	want := inPlace(t, open(t, filepath.Join(dir, "want.npy")).(formats.DenseSource))
+	for name, placed := range map[string]bool{
+		"default.parquet": true, "groups.parquet": true, "none.parquet": true, "polars.parquet": true, "lz4.arrow": true,
+		"summed.parquet": false, "unknown.parquet": false, "zstd.parquet": false, "zstd.arrow": false,
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(dir, name)
+			requireCells(t, want, rowMajor(t, scan(t, path, nil, 300_000)))
+			dense, isDense := open(t, path).(formats.DenseSource)
+			if require.Equal(t, placed, isDense); placed {
+				requireCells(t, want, inPlace(t, dense))
+			}
+		})
+	}
+}
+
+func TestPagesThatOnlyLookPlacedAreDecoded(t *testing.T) {
+	dir := python(t, `
+values = np.random.default_rng(0).normal(size=32_768)
+pq.write_table(pa.table({"a": values}), "indices.parquet", compression="none", max_rows_per_page=16_384)
+pq.write_table(pa.table({"a": values}), "null.parquet", compression="none", max_rows_per_page=16_384, use_dictionary=False)
+def patch(path, old, new):
+    data = open(path, "rb").read()
+    at = data.rindex(old)
+    open(path, "wb").write(data[:at] + new + data[at + len(old):])
+
+# Indices of 15 bits: two change their places.
+pack = lambda indices: sum(index << 15 * i for i, index in enumerate(indices)).to_bytes(15, "little")
+eight = list(range(20_000, 20_008))
+patch("indices.parquet", pack(eight), pack([20_001, 20_000] + eight[2:]))
+np.save("want.npy", pq.read_table("indices.parquet")["a"].to_numpy())
+assert np.load("want.npy")[20_000] == values[20_001]
+# The second page's run of levels now says that all are null.
+patch("null.parquet", bytes([4, 0, 0, 0, 0x80, 0x80, 2, 1]), bytes([4, 0, 0, 0, 0x80, 0x80, 2, 0]))
+`)
+	source := func(name string) formats.DenseSource { return open(t, filepath.Join(dir, name)).(formats.DenseSource) }
+	requireCells(t, inPlace(t, source("want.npy")), inPlace(t, source("indices.parquet")))
+	array, _ := source("null.parquet").Dense()
+	assert.ErrorContains(t, array.ReadFloat64(16_000, make([]float64, 1000)), `null.parquet: column "a": it has nulls, and its statistics say that it has none`)
+}
