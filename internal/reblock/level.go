@@ -40,7 +40,7 @@ func (l *level[I]) add(part int, w *worker[I]) error {
 		r.tidy, r.firstCol, r.lastCol = true, first.col, last.col
 		r.search(records)
 	} else {
-		r = l.newRun(part, rowBoundsOf(records))
+		r = l.newRun(part, boundsOf(records))
 		r.count(records)
 	}
 	defer l.list(r)
@@ -53,10 +53,10 @@ func (l *level[I]) add(part int, w *worker[I]) error {
 		}
 		return nil
 	case r.tidy:
-		r.span = l.tidy.reserve(len(records))
+		r.span = l.tidy.reserve(w.lane, len(records))
 		return r.write(records)
 	}
-	if r.span = l.rough.reserve(len(records)); r.file == nil {
+	if r.span = l.rough.reserve(w.lane, len(records)); r.file == nil {
 		r.group(r.memory, records)
 		return nil
 	}

@@ -18,7 +18,7 @@ func (s *sorter[I]) merge(ctx context.Context, l *level[I]) error {
 		return s.sumOneCell(ctx, l.chain(l.whole()))
 	}
 	size := s.batch
-	if l.rough.file != nil {
+	if l.rough.spills {
 		size = min(max(size, len(l.runs)*readRecords), s.capacity)
 	}
 	ranges := l.ranges(int64(size))
@@ -72,7 +72,7 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 			s.sorted.append(span[I]{memory: part}, len(part))
 			s.reusesLoans = true
 		}
-		place := s.place(len(rest))
+		place := s.place(w.lane, len(rest))
 		close(placed[i])
 		defer s.progress.advance(int64(n))
 		return place.write(rest)
@@ -90,11 +90,11 @@ func refill[I index](vacated [][]record[I], records []record[I]) (filled [][]rec
 }
 
 // place returns the room for the next n sorted records.
-func (s *sorter[I]) place(n int) span[I] {
+func (s *sorter[I]) place(lane, n int) span[I] {
 	if n == 0 {
 		return span[I]{}
 	}
-	room := s.out.reserve(n)
+	room := s.out.reserve(lane, n)
 	s.sorted.append(room, n)
 	return room
 }
@@ -133,7 +133,7 @@ func (s *sorter[I]) sumOneCell(ctx context.Context, input *chain[I]) error {
 		}
 		s.progress.advance(part.Len())
 		if s.keepsDuplicates {
-			if err := s.place(len(records)).write(records); err != nil {
+			if err := s.place(0, len(records)).write(records); err != nil {
 				return err
 			}
 			continue
@@ -144,5 +144,5 @@ func (s *sorter[I]) sumOneCell(ctx context.Context, input *chain[I]) error {
 		}
 	}
 	records := sumDuplicates([]record[I]{sum}, s.zero)
-	return s.place(len(records)).write(records)
+	return s.place(0, len(records)).write(records)
 }

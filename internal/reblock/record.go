@@ -43,26 +43,13 @@ func (b bounds) union(o bounds) bounds {
 //
 //go:noinline
 func boundsOf[I index](records []record[I]) bounds {
-	minRow, maxRow, minCol, maxCol := ^I(0), I(0), ^I(0), I(0)
-	for i := range records {
+	least, greatest, n := startBounds(records)
+	minRow, maxRow, minCol, maxCol := least.row, greatest.row, least.col, greatest.col
+	for i := n; i < len(records); i++ {
 		row, col := records[i].row, records[i].col
 		minRow, maxRow, minCol, maxCol = min(minRow, row), max(maxRow, row), min(minCol, col), max(maxCol, col)
 	}
 	return bounds{uint64(minRow), uint64(maxRow), uint64(minCol), uint64(maxCol)}
-}
-
-// rowBoundsOf is boundsOf for those who look at columns only within a single row.
-//
-//go:noinline
-func rowBoundsOf[I index](records []record[I]) bounds {
-	minRow, maxRow := ^I(0), I(0)
-	for i := range records {
-		minRow, maxRow = min(minRow, records[i].row), max(maxRow, records[i].row)
-	}
-	if minRow == maxRow {
-		return boundsOf(records)
-	}
-	return bounds{minRow: uint64(minRow), maxRow: uint64(maxRow)}
 }
 
 // canonical returns how many leading records could be pages as they are: their
@@ -71,15 +58,10 @@ func canonical[I index](records []record[I], zero vanishing) int {
 	if len(records) == 0 || zero.holds(records[0].val) {
 		return 0
 	}
-	row, col := uint64(records[0].row), uint64(records[0].col)
-	for i := 1; i < len(records); i++ {
-		r := &records[i]
-		// Indices are far below 2^63, so signs compare them without a branch.
-		rising := int64(row-uint64(r.row))+int64(col-uint64(r.col))>>63 < 0
-		if !rising || zero.holds(r.val) {
+	for i := 1 + startCanonical(records, zero); i < len(records); i++ {
+		if zero.holds(records[i].val) || records[i-1].before(&records[i]) == 0 {
 			return i
 		}
-		row, col = uint64(r.row), uint64(r.col)
 	}
 	return len(records)
 }

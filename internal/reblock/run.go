@@ -44,7 +44,7 @@ type run[I index] struct {
 	span[I]
 	// part is the run's place in the input. The runs of a part are made in order.
 	part int
-	// bounds has columns only if it has one row.
+	// The columns of bounds count only if it has one row.
 	bounds bounds
 	// borrowed says that the run lies in a loan.
 	borrowed bool

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/parallel"
@@ -99,15 +100,27 @@ func (s *sorter[I]) scanCells(ctx context.Context, pass *scan, transpose bool, t
 // toRecords converts the cells that are not zero, as zeros change no sum. It
 // returns their number, and whether I holds all indices.
 func toRecords[I index](dst []record[I], cells formats.Cells, transpose bool) (n int, fits bool) {
-	var seen int64
-	for i := range cells {
-		row, col, val := cells[i].Row, cells[i].Col, cells[i].Val
-		if transpose {
-			row, col = col, row
-		}
-		seen |= row | col
-		dst[n] = record[I]{I(row), I(col), val}
-		n += oneIf(math.Float64bits(val)<<1 != 0)
+	seen, zeros := narrowCells(dst, cells)
+	if dst = dst[:len(cells)]; zeros {
+		dst = slices.DeleteFunc(dst, func(r record[I]) bool { return r.val == 0 })
 	}
-	return n, int64(I(seen)) == seen
+	for i := 0; transpose && i < len(dst); i++ {
+		dst[i].row, dst[i].col = dst[i].col, dst[i].row
+	}
+	return len(dst), int64(I(seen)) == seen
+}
+
+// narrowCells converts all cells. It returns the bits of their indices, and whether any is zero.
+//
+//go:noinline
+func narrowCells[I index](dst []record[I], cells formats.Cells) (seen int64, zeros bool) {
+	dst = dst[:len(cells)]
+	var signs int64
+	for i := range cells {
+		c := &cells[i]
+		dst[i] = record[I]{I(c.Row), I(c.Col), c.Val}
+		seen |= c.Row | c.Col
+		signs |= int64(math.Float64bits(c.Val)&math.MaxInt64) - 1
+	}
+	return seen, signs < 0
 }

@@ -84,10 +84,11 @@ func insertionSort[I index](records []record[I], from int) int {
 }
 
 // nextDescent returns the first position, from some on, whose key is below the one before.
-//
-//go:noinline
 func nextDescent[I index](records []record[I], from int) int {
-	for i := max(from, 1); i < len(records); i++ {
+	if from = max(from, 1); from < len(records) {
+		from += startSorted(records[from-1:])
+	}
+	for i := from; i < len(records); i++ {
 		if records[i].before(&records[i-1]) != 0 {
 			return i
 		}
@@ -136,7 +137,7 @@ func sortByPrefix[I index](dst, src []record[I], p prefix, width int) {
 func findHalves[I index](halves []uint32, records []record[I], p prefix, half uint) {
 	highMask, lift := ^uint32(0)<<half, uint32(1)<<(passBits-half)-1
 	halves = halves[:len(records)]
-	for i := range records {
+	for i := startHalves(halves, records, p, half); i < len(records); i++ {
 		key := uint32(p.of(uint64(records[i].row), uint64(records[i].col)))
 		halves[i] = key + key&highMask*lift
 	}

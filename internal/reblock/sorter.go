@@ -86,6 +86,7 @@ type sorter[I index] struct {
 func newSorter[I index](lim limits, scratch formats.Scratch, zero vanishing) *sorter[I] {
 	s := &sorter[I]{limits: lim, scratch: scratch, zero: zero, loans: &loans[I]{}, workers: make([]worker[I], lim.threads)}
 	for i := range s.workers {
+		s.workers[i].lane = i % storeLanes
 		s.workers[i].first.capacity, s.workers[i].second.capacity = lim.capacity, lim.capacity
 	}
 	return s
@@ -110,6 +111,7 @@ func (s *sorter[I]) free() {
 // worker is one thread's buffers.
 type worker[I index] struct {
 	first, second recordBuffer[I]
+	lane          int
 	// staged is the records that are not yet in a run. They are at the start of
 	// loan, the rest of the worker's last one, or if that is used up in first.
 	staged, loan []record[I]

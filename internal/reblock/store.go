@@ -1,6 +1,7 @@
 package reblock
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -8,11 +9,15 @@ import (
 	"github.com/mapmm/mapmm/internal/memory"
 )
 
-// chunkBytes is the most memory that a store takes at a time.
-const chunkBytes = 32 << 20
+const (
+	// chunkBytes is the most memory that a store takes at a time.
+	chunkBytes = 32 << 20
+	// storeLanes is the most files of a store. A file on disk takes one write at a time.
+	storeLanes = 16
+)
 
 // store gives out room for records: in memory while its allowance lasts, and
-// then in a scratch file. It is safe for concurrent use.
+// then in scratch files. It is safe for concurrent use.
 type store[I index] struct {
 	scratch formats.Scratch
 
@@ -21,12 +26,14 @@ type store[I index] struct {
 	chunks    []memory.Buffer[record[I]]
 	held      int64
 	unused    []record[I]
-	file      formats.ScratchFile
-	fileEnd   int64
+	files     [storeLanes]formats.ScratchFile
+	ends      [storeLanes]int64
+	// spills says that there is a file.
+	spills bool
 }
 
-// reserve returns room for n records.
-func (s *store[I]) reserve(n int) span[I] {
+// reserve returns room for n records, for a thread in the given lane.
+func (s *store[I]) reserve(lane, n int) span[I] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	size := recordSize[I]()
@@ -41,24 +48,25 @@ func (s *store[I]) reserve(n int) span[I] {
 		s.unused = s.unused[n:]
 		return span[I]{memory: room}
 	}
-	if s.file == nil {
-		s.file = s.scratch.NewFile()
+	if s.files[lane] == nil {
+		s.files[lane], s.spills = s.scratch.NewFile(), true
 	}
-	s.fileEnd += int64(n)
-	return span[I]{file: s.file, start: s.fileEnd - int64(n)}
+	s.ends[lane] += int64(n)
+	return span[I]{file: s.files[lane], start: s.ends[lane] - int64(n)}
 }
 
 // close frees all that was reserved. It may be called again.
-func (s *store[I]) close() error {
+func (s *store[I]) close() (err error) {
 	for i := range s.chunks {
 		s.chunks[i].Free()
 	}
-	file := s.file
-	s.chunks, s.held, s.unused, s.file = nil, 0, nil, nil
-	if file == nil {
-		return nil
+	s.chunks, s.held, s.unused = nil, 0, nil
+	for lane, file := range s.files {
+		if s.files[lane] = nil; file != nil {
+			err = cmp.Or(err, file.Close())
+		}
 	}
-	return file.Close()
+	return err
 }
 
 // span is where some adjacent records lie: in memory, or from record start of a file on.

@@ -95,8 +95,10 @@ func Batches(next func(dst []blocks.Cell[float64]) (int, error), yield func(form
 //
 //go:noinline
 func largest(cells []blocks.Cell[float64]) (row, col int64) {
-	for i := range cells {
-		row, col = max(row, cells[i].Row), max(col, cells[i].Col)
+	// Two at a time halve the wait for the largest so far.
+	for i, j := 0, len(cells)-1; i <= j; i, j = i+1, j-1 {
+		a, b := &cells[i], &cells[j]
+		row, col = max(row, max(a.Row, b.Row)), max(col, max(a.Col, b.Col))
 	}
 	return row, col
 }

@@ -1,0 +1,15 @@
+package reblock
+
+import "golang.org/x/sys/cpu"
+
+// vectorized says that the routines below can run.
+var vectorized = cpu.X86.HasAVX2
+
+//go:noescape
+func vectorBounds(records *narrow, n int, least, greatest *narrow)
+
+//go:noescape
+func vectorRise(records *narrow, n int, slack, zero int64) (risen int)
+
+//go:noescape
+func vectorHalves(halves *uint32, records *narrow, n int, terms *prefixTerms)
