@@ -1,5 +1,7 @@
 package blocks
 
+import "math/bits"
+
 // MixedProduct is a tile of sparse × dense in progress; dense × sparse is its
 // transpose. It is fed the inner dimension in ascending steps, each inside one leaf.
 //
@@ -15,6 +17,16 @@ type MixedProduct[T Float] struct {
 	long   []int
 	isLong []bool
 	totals node[T]
+	// loose is where AddColumns lists entries.
+	loose *looseEntries[T]
+}
+
+const looseLen = 1 << 10
+
+// looseEntries is entries in any order of rows, with indices into a tile and a piece.
+type looseEntries[T Float] struct {
+	row, col [looseLen]int64
+	val      [looseLen]T
 }
 
 // MixedRowBytes is what a MixedProduct needs for each row, besides MixedTiles.
@@ -34,10 +46,7 @@ func (p *MixedProduct[T]) Start(w *Workspace[T], dst Dense[T], firstRow int64, i
 // Add multiplies entries of a by the row-major b, whose rows are the inner
 // indices from k on. The entries lie in the tile's rows and in b's.
 func (p *MixedProduct[T]) Add(a *Sparse[T], k int64, b Dense[T]) {
-	tile, started := p.open()
-	if !started {
-		tile.Clear()
-	}
+	tile := p.openCleared()
 	multiply := func(rows, ptr []int64) {
 		if len(rows) > 0 {
 			p.kernels.SparseRows(tile.matrix(), rows, p.firstRow, ptr, a.Col, k, a.Val, b.matrix())
@@ -63,6 +72,62 @@ func (p *MixedProduct[T]) Add(a *Sparse[T], k int64, b Dense[T]) {
 		}
 	}
 	multiply(a.Row[pending:], a.Ptr[pending:])
+}
+
+// AddColumns is Add for entries of the transpose of a, and ignores those outside
+// the tile's rows. Each cell still gets its terms in ascending order.
+func (p *MixedProduct[T]) AddColumns(transposed *Sparse[T], k int64, b Dense[T]) {
+	if p.loose == nil {
+		p.loose = new(looseEntries[T])
+	}
+	tile, n := p.openCleared(), 0
+	for r, col := range transposed.Row {
+		for row, val := transposed.Entries(r); len(row) > 0; {
+			step := min(len(row), looseLen-n)
+			n = p.loose.list(n, row[:step], p.firstRow, uint64(tile.Rows), col-k, val)
+			if row, val = row[step:], val[step:]; n > looseLen/2 {
+				p.addLoose(tile, n, b)
+				n = 0
+			}
+		}
+	}
+	p.addLoose(tile, n, b)
+}
+
+// list puts the entries of a column that lie in some rows after the first n, and
+// returns the new count. Which do cannot be predicted, so it takes no branch.
+func (l *looseEntries[T]) list(n int, row []int64, firstRow int64, rows uint64, col int64, val []T) int {
+	for e, v := range val[:len(row)] {
+		at, i := uint(n)%looseLen, row[e]-firstRow
+		l.row[at], l.col[at], l.val[at] = i, col, v
+		_, inside := bits.Sub64(uint64(i), rows, 0)
+		n += int(inside)
+	}
+	return n
+}
+
+func (p *MixedProduct[T]) addLoose(tile Dense[T], n int, b Dense[T]) {
+	l, inRun, from := p.loose, p.inRun, 0
+	multiply := func(from, to int) {
+		p.kernels.Scatter(tile.matrix(), l.row[from:to], l.col[from:to], l.val[from:to], b.matrix())
+	}
+	for e, i := range l.row[:n] {
+		if inRun[i] == RunLength {
+			multiply(from, e)
+			p.endRun(tile, int(i))
+			from = e
+		}
+		inRun[i]++
+	}
+	multiply(from, n)
+}
+
+func (p *MixedProduct[T]) openCleared() Dense[T] {
+	tile, started := p.open()
+	if !started {
+		tile.Clear()
+	}
+	return tile
 }
 
 func (p *MixedProduct[T]) total(i int) Partial[T] {

@@ -23,6 +23,8 @@ type input[T blocks.Float] struct {
 	// those, and there is nothing to load.
 	bands  *reblock.Bands
 	groups []*reblock.Bands
+	// scattered says that tasks want the opposite orientation to the kernels'.
+	scattered bool
 
 	loaded bool
 	// transposed says that dense or sparse holds the transpose of the source.
@@ -68,6 +70,7 @@ func (in *input[T]) readable(ctx context.Context, s *session, transposed bool) (
 // load makes the source, or its transpose, readable by box. It reblocks only
 // what needs it, and only once.
 func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err error) {
+	transposed = transposed != in.scattered
 	if in.loaded && in.transposed != transposed && !in.info.Sparse {
 		in.dense, in.transposed = in.dense.T(), transposed
 	}
@@ -112,6 +115,11 @@ func (in *input[T]) slice() []T {
 	values, _ := dense.Dense()
 	slice, _ := values.(formats.Slice[T])
 	return slice
+}
+
+func (in *input[T]) isCompressed() bool {
+	_, ok := in.source.(formats.CompressedSource)
+	return ok
 }
 
 // close frees what load made, and leaves the source open. Nothing is lost if

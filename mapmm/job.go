@@ -50,6 +50,9 @@ type Steps struct {
 	// threads, in at most CacheBytes.
 	ShareLeft, ShareRight bool
 	CacheBytes            int64
+	// Scatter says that a sparse left operand is read by columns, as it is stored.
+	// PickRight says that it has so few entries that each reads its own row of the right one.
+	Scatter, PickRight bool
 	// A sparse right operand is shared if it has at most SharedEntries. If not,
 	// each task gathers the rows that it needs, GatherEntries at a time.
 	SharedEntries, GatherEntries int64

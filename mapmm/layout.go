@@ -64,8 +64,10 @@ func newLayout(p *Plan) layout {
 	case SparseMethod:
 		l.planSparse(p.terms(), p.Partitions)
 	case MixedMethod:
-		l.idealMixedTile()
-		l.fit(p.Partitions, l.mixedSteps)
+		if !l.planScatter(p.Partitions) {
+			l.idealMixedTile()
+			l.fit(p.Partitions, l.mixedSteps)
+		}
 	default:
 		l.idealDenseTile()
 		l.fit(p.Partitions, l.denseSteps)

@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"math/bits"
 	"sort"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -26,7 +27,7 @@ func (l *layout) idealMixedTile() {
 		// A narrow piece of the dense operand stays in cache while all entries pass it.
 		l.cols = evenly(l.n, clamp(hotBytes/l.size/max(1, l.k), colUnit, l.cols), colUnit)
 	}
-	if l.broadcast == partition.Left || !l.budget.fits(saturate.Mul(l.k, l.n, l.size)) {
+	if (l.broadcast == partition.Left || !l.budget.fits(saturate.Mul(l.k, l.n, l.size))) && !l.picksRows() {
 		// Each band of rows costs a pass over the dense operand.
 		l.rows = evenly(l.m, 64*mib/l.size/l.cols, 1)
 		return
@@ -35,25 +36,64 @@ func (l *layout) idealMixedTile() {
 	l.rows = evenly(l.m, min(2*mib/l.size/l.cols, saturate.CeilDiv(l.m, bands)), 1)
 }
 
+// picksRows reports whether reading a row of the dense operand for each entry
+// costs less than reading all of them.
+func (l *layout) picksRows() bool {
+	whole := saturate.Mul(l.k, l.n, l.size)
+	return !l.right.inMemory && !l.right.ColMajor && saturate.Mul(max(1, l.left.Entries), longRead/2+saturate.Mul(l.n, l.size)) < whole
+}
+
 // mixedSteps derives the reads of a sparse × dense task from its tile.
 func (l *layout) mixedSteps() {
 	whole := saturate.Mul(l.k, l.n, l.size)
-	free := l.right.inMemory && !l.right.ColMajor
-	l.ShareRight = l.rows < l.m && !free
+	l.PickRight = l.picksRows()
+	free := l.right.inMemory && !l.right.ColMajor || l.PickRight
+	l.ShareRight = l.rows < l.m && !free && !l.Scatter
 	l.Depth, l.CacheBytes = clamp(l.k, 1, l.inner.LeafSize), 0
 	tiles := int64(1 + blocks.MixedTiles)
 	if l.inner.Leaves() > 1 {
 		tiles += l.sumTiles()
 	}
-	l.threadBytes = saturate.Add(saturate.Mul(l.rows, tiles*l.cols*l.size+blocks.MixedRowBytes),
+	l.threadBytes = saturate.Add(withSlack(saturate.Mul(l.rows, tiles*l.cols*l.size+blocks.MixedRowBytes)),
 		reblock.BufferBytes, blocks.WorkspaceBytes, writeBytes)
 	if l.ShareRight {
 		l.CacheBytes = withSlack(whole)
 	}
 	if !free && (!l.ShareRight || !l.budget.fits(whole)) {
 		l.Depth = min(l.Depth, l.inner.Align(l.readLimit/l.size/l.cols))
-		l.threadBytes = saturate.Add(l.threadBytes, l.Depth*l.cols*l.size)
+		l.threadBytes = saturate.Add(l.threadBytes, withSlack(l.Depth*l.cols*l.size))
 	}
+}
+
+// planScatter lays out sparse × dense for a sparse operand that is stored by
+// columns, unless sorting it is better. Each band of rows costs a pass over all
+// entries, so there is one for each thread, and they must be few.
+func (l *layout) planScatter(partitions int64) bool {
+	const (
+		// mostBands is about the passes that a sort costs.
+		mostBands = 8
+		// widestRow is where storing a row of the result for each entry costs what a sort does.
+		widestRow = 128
+		// cachedBytes is the largest result in which a cell is quick to reach at random.
+		cachedBytes = 32 * mib
+	)
+	if !l.left.lateral || l.picksRows() || l.n > longRead/l.size ||
+		l.m > l.k/4 && (l.n*l.size > widestRow || saturate.Mul(l.m, l.n, l.size) > cachedBytes) {
+		return false
+	}
+	s, want := *l, max(l.threads, partitions)
+	s.Scatter, s.readLimit, s.cols = true, pieceBytes, l.n
+	if leaves := l.inner.Leaves(); leaves >= tasksPerThread*want {
+		s.leaves = 1 << (bits.Len64(uint64(leaves/tasksPerThread/want)) - 1)
+	}
+	for bands := saturate.CeilDiv(want, s.innerParts()); bands <= mostBands; bands *= 2 {
+		s.rows = saturate.CeilDiv(l.m, bands)
+		if s.mixedSteps(); s.bytes() <= l.budget.Work {
+			*l = s
+			return true
+		}
+	}
+	return false
 }
 
 // planSparse lays out sparse × sparse as bands of whole rows. The entries that

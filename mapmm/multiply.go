@@ -110,6 +110,7 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 		return Summary{}, err
 	}
 	in.a.groups = plan.groupBands(in.a.bands, s.forReading(in.a.info))
+	in.a.scattered, in.b.scattered = plan.Steps.Scatter && !plan.Swapped, plan.Steps.Scatter && plan.Swapped
 	header, err := in.labeled(ctx, plan.Header())
 	if err != nil {
 		return Summary{}, err

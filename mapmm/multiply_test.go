@@ -52,7 +52,7 @@ func TestProductsAreRightAndHaveTheSameBits(t *testing.T) {
 func testProducts[T blocks.Float](t *testing.T) {
 	t.Parallel()
 	methods := map[mapmm.Method]int{}
-	cutInner := 0
+	cutInner, scattered, picked := 0, 0, 0
 	seeds := 400
 	if clusterOf(t) != nil {
 		seeds = 70
@@ -73,9 +73,19 @@ func testProducts[T blocks.Float](t *testing.T) {
 			if plan.Tasks > 1 && plan.Task(1).Leaves.From > 0 {
 				cutInner++
 			}
+			if plan.Steps.Scatter {
+				scattered++
+			}
+			if plan.Steps.PickRight {
+				picked++
+			}
 		}
 	}
 	assert.Len(t, methods, 4)
+	if clusterOf(t) == nil {
+		assert.Greater(t, scattered, 20)
+		assert.Positive(t, picked)
+	}
 	assert.Greater(t, cutInner, seeds/8, "too few jobs went through the sum by key")
 }
 

@@ -66,6 +66,7 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
 	if s.Executor == nil {
 		a.inMemory, b.inMemory = in.a.slice() != nil, in.b.slice() != nil
+		a.lateral, b.lateral = a.Reblocked && in.a.isCompressed(), b.Reblocked && in.b.isCompressed()
 	}
 	opts, capacity := s.Options, run.Capacity()
 	opts.Threads, opts.Memory = capacity.Threads, capacity.Memory

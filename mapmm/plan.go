@@ -61,6 +61,9 @@ type factor struct {
 	Gaps bool
 	// inMemory says that its boxes are views, which holds in this process only.
 	inMemory bool
+	// lateral says that it is sparse, and needs no reblocking to be read across the
+	// way that the kernels want it. That too holds in this process only.
+	lateral bool
 }
 
 // hasAdjacentRows reports whether the cells of each row follow each other.
@@ -216,7 +219,7 @@ func (p *Plan) projectMemory() {
 	b := divide(p.options.Memory)
 	var reblocked int64
 	for _, f := range []factor{p.a, p.b} {
-		if f.Reblocked {
+		if f.Reblocked && (!f.lateral || !p.Steps.Scatter) {
 			reblocked = saturate.Add(reblocked, storedBytes(f.Info, p.Type))
 		}
 	}

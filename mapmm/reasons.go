@@ -121,6 +121,12 @@ func (p *Plan) tasksReason() Reason {
 		r.Why = fmt.Sprintf("each is at most %d rows × %d inner × %d columns, to suit the caches and the memory cap",
 			first.Rows.Len(), p.inner().Indices(first.Leaves).Len(), first.Cols.Len())
 	}
+	switch {
+	case p.Steps.Scatter:
+		r.Why += "; each passes over the sparse operand as it is stored, which spares a sort"
+	case p.Steps.PickRight:
+		r.Why += "; the entries are so few that only the parts of the dense operand that they meet are read"
+	}
 	if p.Threads < p.options.Threads && p.Tasks > 0 {
 		r.Why += fmt.Sprintf("; there is not enough work or memory for %d threads", p.options.Threads)
 	}

@@ -29,7 +29,9 @@ var avx2F32 = Set[float32]{
 		{2, avx2F32Sparse16},
 		{1, avx2F32Sparse8},
 	},
-	sparseOne: avx2F32Sparse1,
+	sparseOne:  avx2F32Sparse1,
+	scatter:    avx2F32Scatter,
+	scatterOne: avx2F32Scatter1,
 	dots: []sized[dotKernel[float32]]{
 		{4, avx2F32Dot4},
 		{1, avx2F32Dot1},
@@ -68,7 +70,9 @@ var avx2F64 = Set[float64]{
 		{2, avx2F64Sparse8},
 		{1, avx2F64Sparse4},
 	},
-	sparseOne: avx2F64Sparse1,
+	sparseOne:  avx2F64Sparse1,
+	scatter:    avx2F64Scatter,
+	scatterOne: avx2F64Scatter1,
 	dots: []sized[dotKernel[float64]]{
 		{4, avx2F64Dot4},
 		{1, avx2F64Dot1},
@@ -109,6 +113,12 @@ func avx2F32Sparse8(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count
 
 //go:noescape
 func avx2F32Sparse1(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func avx2F32Scatter(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func avx2F32Scatter1(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func avx2F32Dot4(y, a, x *float32, yRow, aRow, xRow, depth, groups int)
@@ -160,6 +170,12 @@ func avx2F64Sparse4(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count
 
 //go:noescape
 func avx2F64Sparse1(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func avx2F64Scatter(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func avx2F64Scatter1(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func avx2F64Dot4(y, a, x *float64, yRow, aRow, xRow, depth, groups int)

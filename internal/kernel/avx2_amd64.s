@@ -1259,6 +1259,126 @@ store:
 	VZEROUPPER
 	RET
 
+// func avx2F32Scatter(c *float32, b *float32, val *float32, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F32Scatter(SB), NOSPLIT, $0-80
+	MOVQ         val+16(FP), BX
+	MOVQ         row+24(FP), CX
+	MOVQ         col+32(FP), DX
+	MOVQ         cRow+40(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         bRow+48(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         count+56(FP), R8
+	MOVQ         last+72(FP), AX
+	VMOVQ        AX, X15
+	VPBROADCASTD X15, Y15
+	VPCMPGTD     lanes32<>+0(SB), Y15, Y15
+	SUBQ         $+1, R8
+	MOVQ         $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSS (BX)(R9*4), Y1
+	MOVQ         vectors+64(FP), R12
+	CMPQ         R12, $+0
+	JEQ          last
+
+vector:
+	VMOVUPS     (R10), Y0
+	VFMADD231PS (R11), Y1, Y0
+	VCMPPS      $0x03, Y0, Y0, Y14
+	VADDPS      zero32<>+0(SB), Y0, Y0
+	VBLENDVPS   Y14, nan32<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, (R10)
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	DECQ        R12
+	JNE         vector
+
+last:
+	VMASKMOVPS  (R10), Y15, Y0
+	VMASKMOVPS  (R11), Y15, Y2
+	VFMADD231PS Y2, Y1, Y0
+	VCMPPS      $0x03, Y0, Y0, Y14
+	VADDPS      zero32<>+0(SB), Y0, Y0
+	VBLENDVPS   Y14, nan32<>+0(SB), Y0, Y0
+	CMPQ        last+72(FP), $+8
+	JGE         all1
+	VMASKMOVPS  Y0, Y15, (R10)
+	JMP         stored2
+
+all1:
+	VMOVUPS Y0, (R10)
+
+stored2:
+	ADDQ $+1, R9
+	CMPQ R8, R9
+	JGE  entry
+	VZEROUPPER
+	RET
+
+// func avx2F32Scatter1(c *float32, b *float32, val *float32, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F32Scatter1(SB), NOSPLIT, $0-80
+	MOVQ         val+16(FP), BX
+	MOVQ         row+24(FP), CX
+	MOVQ         col+32(FP), DX
+	MOVQ         cRow+40(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         bRow+48(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         count+56(FP), R8
+	MOVQ         last+72(FP), AX
+	VMOVQ        AX, X15
+	VPBROADCASTD X15, Y15
+	VPCMPGTD     lanes32<>+0(SB), Y15, Y15
+	SUBQ         $+1, R8
+	MOVQ         $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSS (BX)(R9*4), Y1
+	VMOVSS       (R10), X0
+	VMOVSS       (R11), X2
+	VFMADD231PS  Y2, Y1, Y0
+	VCMPPS       $0x03, Y0, Y0, Y14
+	VADDPS       zero32<>+0(SB), Y0, Y0
+	VBLENDVPS    Y14, nan32<>+0(SB), Y0, Y0
+	VMOVSS       X0, (R10)
+	ADDQ         $+1, R9
+	CMPQ         R8, R9
+	JGE          entry
+	VZEROUPPER
+	RET
+
 // func avx2F32Dot4(y *float32, a *float32, x *float32, yRow int, aRow int, xRow int, depth int, groups int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·avx2F32Dot4(SB), NOSPLIT, $0-64
@@ -2941,6 +3061,126 @@ store:
 	ADDQ      $+8, rows+24(FP)
 	DECQ      count+64(FP)
 	JNE       row
+	VZEROUPPER
+	RET
+
+// func avx2F64Scatter(c *float64, b *float64, val *float64, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F64Scatter(SB), NOSPLIT, $0-80
+	MOVQ         val+16(FP), BX
+	MOVQ         row+24(FP), CX
+	MOVQ         col+32(FP), DX
+	MOVQ         cRow+40(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         bRow+48(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         count+56(FP), R8
+	MOVQ         last+72(FP), AX
+	VMOVQ        AX, X15
+	VPBROADCASTQ X15, Y15
+	VPCMPGTQ     lanes64<>+0(SB), Y15, Y15
+	SUBQ         $+1, R8
+	MOVQ         $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSD (BX)(R9*8), Y1
+	MOVQ         vectors+64(FP), R12
+	CMPQ         R12, $+0
+	JEQ          last
+
+vector:
+	VMOVUPS     (R10), Y0
+	VFMADD231PD (R11), Y1, Y0
+	VCMPPD      $0x03, Y0, Y0, Y14
+	VADDPD      zero64<>+0(SB), Y0, Y0
+	VBLENDVPD   Y14, nan64<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, (R10)
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	DECQ        R12
+	JNE         vector
+
+last:
+	VMASKMOVPD  (R10), Y15, Y0
+	VMASKMOVPD  (R11), Y15, Y2
+	VFMADD231PD Y2, Y1, Y0
+	VCMPPD      $0x03, Y0, Y0, Y14
+	VADDPD      zero64<>+0(SB), Y0, Y0
+	VBLENDVPD   Y14, nan64<>+0(SB), Y0, Y0
+	CMPQ        last+72(FP), $+4
+	JGE         all1
+	VMASKMOVPD  Y0, Y15, (R10)
+	JMP         stored2
+
+all1:
+	VMOVUPS Y0, (R10)
+
+stored2:
+	ADDQ $+1, R9
+	CMPQ R8, R9
+	JGE  entry
+	VZEROUPPER
+	RET
+
+// func avx2F64Scatter1(c *float64, b *float64, val *float64, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·avx2F64Scatter1(SB), NOSPLIT, $0-80
+	MOVQ         val+16(FP), BX
+	MOVQ         row+24(FP), CX
+	MOVQ         col+32(FP), DX
+	MOVQ         cRow+40(FP), SI
+	SHLQ         $0x03, SI
+	MOVQ         bRow+48(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         count+56(FP), R8
+	MOVQ         last+72(FP), AX
+	VMOVQ        AX, X15
+	VPBROADCASTQ X15, Y15
+	VPCMPGTQ     lanes64<>+0(SB), Y15, Y15
+	SUBQ         $+1, R8
+	MOVQ         $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSD (BX)(R9*8), Y1
+	VMOVSD       (R10), X0
+	VMOVSD       (R11), X2
+	VFMADD231PD  Y2, Y1, Y0
+	VCMPPD       $0x03, Y0, Y0, Y14
+	VADDPD       zero64<>+0(SB), Y0, Y0
+	VBLENDVPD    Y14, nan64<>+0(SB), Y0, Y0
+	VMOVSD       X0, (R10)
+	ADDQ         $+1, R9
+	CMPQ         R8, R9
+	JGE          entry
 	VZEROUPPER
 	RET
 

@@ -41,7 +41,9 @@ var avx512F32 = Set[float32]{
 		{2, avx512F32Sparse32},
 		{1, avx512F32Sparse16},
 	},
-	sparseOne: avx512F32Sparse1,
+	sparseOne:  avx512F32Sparse1,
+	scatter:    avx512F32Scatter,
+	scatterOne: avx512F32Scatter1,
 	dots: []sized[dotKernel[float32]]{
 		{4, avx512F32Dot4},
 		{1, avx512F32Dot1},
@@ -92,7 +94,9 @@ var avx512F64 = Set[float64]{
 		{2, avx512F64Sparse16},
 		{1, avx512F64Sparse8},
 	},
-	sparseOne: avx512F64Sparse1,
+	sparseOne:  avx512F64Sparse1,
+	scatter:    avx512F64Scatter,
+	scatterOne: avx512F64Scatter1,
 	dots: []sized[dotKernel[float64]]{
 		{4, avx512F64Dot4},
 		{1, avx512F64Dot1},
@@ -139,6 +143,12 @@ func avx512F32Sparse16(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, co
 
 //go:noescape
 func avx512F32Sparse1(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func avx512F32Scatter(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func avx512F32Scatter1(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func avx512F32Dot4(y, a, x *float32, yRow, aRow, xRow, depth, groups int)
@@ -196,6 +206,12 @@ func avx512F64Sparse8(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, cou
 
 //go:noescape
 func avx512F64Sparse1(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func avx512F64Scatter(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func avx512F64Scatter1(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func avx512F64Dot4(y, a, x *float64, yRow, aRow, xRow, depth, groups int)

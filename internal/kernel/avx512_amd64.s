@@ -1864,6 +1864,117 @@ store:
 	VZEROUPPER
 	RET
 
+// func avx512F32Scatter(c *float32, b *float32, val *float32, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Scatter(SB), NOSPLIT, $0-80
+	MOVQ    val+16(FP), BX
+	MOVQ    row+24(FP), CX
+	MOVQ    col+32(FP), DX
+	MOVQ    cRow+40(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    bRow+48(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    last+72(FP), AX
+	BZHIL   AX, ones32<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup32<>+0(SB), Z31
+	VMOVUPS nan32<>+0(SB), Z29
+	SUBQ    $+1, R8
+	MOVQ    $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSS (BX)(R9*4), Z1
+	MOVQ         vectors+64(FP), R12
+	CMPQ         R12, $+0
+	JEQ          last
+
+vector:
+	VMOVUPS     (R10), Z0
+	VFMADD231PS (R11), Z1, Z0
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPS $0x00, Z31, Z0, Z30
+	VMOVUPS     Z30, (R10)
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	DECQ        R12
+	JNE         vector
+
+last:
+	VMOVUPS.Z   (R10), K1, Z0
+	VMOVUPS.Z   (R11), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPS $0x00, Z31, Z0, Z30
+	VMOVUPS     Z30, K1, (R10)
+	ADDQ        $+1, R9
+	CMPQ        R8, R9
+	JGE         entry
+	VZEROUPPER
+	RET
+
+// func avx512F32Scatter1(c *float32, b *float32, val *float32, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F32Scatter1(SB), NOSPLIT, $0-80
+	MOVQ    val+16(FP), BX
+	MOVQ    row+24(FP), CX
+	MOVQ    col+32(FP), DX
+	MOVQ    cRow+40(FP), SI
+	SHLQ    $0x02, SI
+	MOVQ    bRow+48(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    last+72(FP), AX
+	BZHIL   AX, ones32<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup32<>+0(SB), Z31
+	VMOVUPS nan32<>+0(SB), Z29
+	SUBQ    $+1, R8
+	MOVQ    $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSS (BX)(R9*4), Z1
+	VMOVSS       (R10), X0
+	VMOVSS       (R11), X2
+	VFMADD231PS  Z2, Z1, Z0
+	VMOVAPS      Z29, Z30
+	VFIXUPIMMPS  $0x00, Z31, Z0, Z30
+	VMOVSS       X30, (R10)
+	ADDQ         $+1, R9
+	CMPQ         R8, R9
+	JGE          entry
+	VZEROUPPER
+	RET
+
 // func avx512F32Dot4(y *float32, a *float32, x *float32, yRow int, aRow int, xRow int, depth int, groups int)
 // Requires: AVX, AVX512F, AVX512VL, BMI2
 TEXT ·avx512F32Dot4(SB), NOSPLIT, $0-64
@@ -4174,6 +4285,117 @@ store:
 	ADDQ        $+8, rows+24(FP)
 	DECQ        count+64(FP)
 	JNE         row
+	VZEROUPPER
+	RET
+
+// func avx512F64Scatter(c *float64, b *float64, val *float64, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Scatter(SB), NOSPLIT, $0-80
+	MOVQ    val+16(FP), BX
+	MOVQ    row+24(FP), CX
+	MOVQ    col+32(FP), DX
+	MOVQ    cRow+40(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    bRow+48(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    last+72(FP), AX
+	BZHIL   AX, ones64<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup64<>+0(SB), Z31
+	VMOVUPS nan64<>+0(SB), Z29
+	SUBQ    $+1, R8
+	MOVQ    $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	PREFETCHT0   64(R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSD (BX)(R9*8), Z1
+	MOVQ         vectors+64(FP), R12
+	CMPQ         R12, $+0
+	JEQ          last
+
+vector:
+	VMOVUPS     (R10), Z0
+	VFMADD231PD (R11), Z1, Z0
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPD $0x00, Z31, Z0, Z30
+	VMOVUPS     Z30, (R10)
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	DECQ        R12
+	JNE         vector
+
+last:
+	VMOVUPD.Z   (R10), K1, Z0
+	VMOVUPD.Z   (R11), K1, Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVAPS     Z29, Z30
+	VFIXUPIMMPD $0x00, Z31, Z0, Z30
+	VMOVUPD     Z30, K1, (R10)
+	ADDQ        $+1, R9
+	CMPQ        R8, R9
+	JGE         entry
+	VZEROUPPER
+	RET
+
+// func avx512F64Scatter1(c *float64, b *float64, val *float64, row *int64, col *int64, cRow int, bRow int, count int, vectors int, last int)
+// Requires: AVX, AVX512F, BMI2, CMOV, MMX+
+TEXT ·avx512F64Scatter1(SB), NOSPLIT, $0-80
+	MOVQ    val+16(FP), BX
+	MOVQ    row+24(FP), CX
+	MOVQ    col+32(FP), DX
+	MOVQ    cRow+40(FP), SI
+	SHLQ    $0x03, SI
+	MOVQ    bRow+48(FP), DI
+	SHLQ    $0x03, DI
+	MOVQ    count+56(FP), R8
+	MOVQ    last+72(FP), AX
+	BZHIL   AX, ones64<>+0(SB), AX
+	KMOVW   AX, K1
+	VMOVUPS fixup64<>+0(SB), Z31
+	VMOVUPS nan64<>+0(SB), Z29
+	SUBQ    $+1, R8
+	MOVQ    $+0, R9
+
+entry:
+	MOVQ         R9, R10
+	ADDQ         $+24, R10
+	CMPQ         R10, R8
+	CMOVQGT      R8, R10
+	MOVQ         (CX)(R10*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	PREFETCHT0   (R10)
+	MOVQ         (CX)(R9*8), R10
+	IMULQ        SI, R10
+	ADDQ         c+0(FP), R10
+	MOVQ         (DX)(R9*8), R11
+	IMULQ        DI, R11
+	ADDQ         b+8(FP), R11
+	VBROADCASTSD (BX)(R9*8), Z1
+	VMOVSD       (R10), X0
+	VMOVSD       (R11), X2
+	VFMADD231PD  Z2, Z1, Z0
+	VMOVAPS      Z29, Z30
+	VFIXUPIMMPD  $0x00, Z31, Z0, Z30
+	VMOVSD       X30, (R10)
+	ADDQ         $+1, R9
+	CMPQ         R8, R9
+	JGE          entry
 	VZEROUPPER
 	RET
 

@@ -143,6 +143,18 @@ func testSparseRows[T Float](t *testing.T) {
 			c, check := f.output(start)
 			s.SparseRows(c, rows, rowBase, ptr, col, colBase, val, b)
 			check(want, s.name, n)
+
+			// The same entries one by one. A row that has none is made canonical as above.
+			c, check = f.output(start)
+			s.SparseRows(c, rows, rowBase, make([]int64, len(ptr)), nil, 0, nil, b)
+			var to, from []int64
+			for r, row := range rows {
+				for _, k := range col[ptr[r]:ptr[r+1]] {
+					to, from = append(to, row-rowBase), append(from, k-colBase)
+				}
+			}
+			s.Scatter(c, to, from, val[skipped:], b)
+			check(want, s.name, "scatter", n)
 		}
 	}
 }

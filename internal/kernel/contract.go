@@ -31,6 +31,9 @@ type dotKernel[T Float] func(y, a, x *T, yRow, aRow, xRow, depth, groups int)
 type sparseKernel[T Float] func(c, b, val *T, rows, ptr, col *int64, cRow, bRow, count, last int,
 	rowBase, colBase, end int64)
 
+// scatterKernel is Scatter for count entries, and rows of so many whole vectors and then last lanes.
+type scatterKernel[T Float] func(c, b, val *T, row, col *int64, cRow, bRow, count, vectors, last int)
+
 // packKernel copies depth rows of src to panels panels of the widest tile's width.
 type packKernel[T Float] func(dst, src *T, dstPanel, srcRow, depth, panels int)
 

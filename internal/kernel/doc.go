@@ -13,7 +13,7 @@
 //   - [Set.Dot] has the same runs, but within a run element k goes to lane k mod L, where L is
 //     64 bytes' worth of elements. Each lane is a chain. The upper half of the lanes is then added
 //     to the lower half until one is left.
-//   - [Set.SparseRows] continues one chain for each cell.
+//   - [Set.SparseRows] and [Set.Scatter] continue one chain for each cell.
 //
 // Every value that a Set computes and stores is [Canonical]. [Copy] and [Set.Pack] keep all bits.
 //

@@ -40,7 +40,9 @@ var neonF32 = Set[float32]{
 		{2, neonF32Sparse8},
 		{1, neonF32Sparse4},
 	},
-	sparseOne: neonF32Sparse1,
+	sparseOne:  neonF32Sparse1,
+	scatter:    neonF32Scatter,
+	scatterOne: neonF32Scatter1,
 	dots: []sized[dotKernel[float32]]{
 		{4, neonF32Dot4},
 		{1, neonF32Dot1},
@@ -90,7 +92,9 @@ var neonF64 = Set[float64]{
 		{2, neonF64Sparse4},
 		{1, neonF64Sparse2},
 	},
-	sparseOne: neonF64Sparse1,
+	sparseOne:  neonF64Sparse1,
+	scatter:    neonF64Scatter,
+	scatterOne: neonF64Scatter1,
 	dots: []sized[dotKernel[float64]]{
 		{4, neonF64Dot4},
 		{1, neonF64Dot1},
@@ -134,6 +138,12 @@ func neonF32Sparse4(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count
 
 //go:noescape
 func neonF32Sparse1(c, b, val *float32, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func neonF32Scatter(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func neonF32Scatter1(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func neonF32Dot4(y, a, x *float32, yRow, aRow, xRow, depth, groups int)
@@ -188,6 +198,12 @@ func neonF64Sparse2(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count
 
 //go:noescape
 func neonF64Sparse1(c, b, val *float64, rows, ptr, col *int64, cRow, bRow, count, last int, rowBase, colBase, end int64)
+
+//go:noescape
+func neonF64Scatter(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
+
+//go:noescape
+func neonF64Scatter1(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
 
 //go:noescape
 func neonF64Dot4(y, a, x *float64, yRow, aRow, xRow, depth, groups int)

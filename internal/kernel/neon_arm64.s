@@ -2288,6 +2288,153 @@ store:
 	BNE row
 	RET
 
+// func neonF32Scatter(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
+TEXT ·neonF32Scatter(SB), NOSPLIT, $0-80
+	MOVD val+16(FP), R1
+	MOVD row+24(FP), R2
+	MOVD col+32(FP), R3
+	MOVD cRow+40(FP), R4
+	LSL $2, R4
+	MOVD bRow+48(FP), R5
+	LSL $2, R5
+	MOVD count+56(FP), R6
+	MOVD last+72(FP), R21
+	VMOVI $0, V29.B16
+	MOVD $0x7fc00000, R0
+	VDUP R0, V30.S4
+	SUB $1, R6
+	MOVD $0, R7
+entry:
+	MOVD R7, R8
+	ADD $24, R8
+	CMP R6, R8
+	CSEL GT, R6, R8, R8
+	MOVD (R2)(R8<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD (R2)(R7<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	MOVD (R3)(R7<<3), R9
+	MUL R5, R9
+	MOVD b+8(FP), R19
+	ADD R19, R9
+	FMOVS (R1)(R7<<2), F1
+	MOVD vectors+64(FP), R10
+	CMP $0, R10
+	BEQ last
+vector:
+	FMOVQ 0(R8), F0
+	FMOVQ 0(R9), F31
+	WORD $0x4f8113e0 // FMLA V0.4S, V31.4S, V1.S[0]
+	WORD $0x4e20e41f // FCMEQ V31.4S, V0.4S, V0.4S
+	WORD $0x4e3dd400 // FADD V0.4S, V0.4S, V29.4S
+	VBIF V31.B16, V30.B16, V0.B16
+	FMOVQ F0, 0(R8)
+	ADD $16, R8
+	ADD $16, R9
+	SUBS $1, R10
+	BNE vector
+last:
+	CMP $4, R21
+	BGE all1
+	FMOVS 0(R8), F0
+	TBZ $1, R21, moved2
+	FMOVD 0(R8), F0
+	TBZ $0, R21, moved2
+	MOVD $0(R8), R0
+	ADD $8, R0
+	VLD1 (R0), V0.S[2]
+	B moved2
+all1:
+	FMOVQ 0(R8), F0
+moved2:
+	CMP $4, R21
+	BGE all3
+	FMOVS 0(R9), F2
+	TBZ $1, R21, moved4
+	FMOVD 0(R9), F2
+	TBZ $0, R21, moved4
+	MOVD $0(R9), R0
+	ADD $8, R0
+	VLD1 (R0), V2.S[2]
+	B moved4
+all3:
+	FMOVQ 0(R9), F2
+moved4:
+	WORD $0x4f811040 // FMLA V0.4S, V2.4S, V1.S[0]
+	WORD $0x4e20e41f // FCMEQ V31.4S, V0.4S, V0.4S
+	WORD $0x4e3dd400 // FADD V0.4S, V0.4S, V29.4S
+	VBIF V31.B16, V30.B16, V0.B16
+	CMP $4, R21
+	BGE all5
+	FMOVS F0, 0(R8)
+	TBZ $1, R21, moved6
+	FMOVD F0, 0(R8)
+	TBZ $0, R21, moved6
+	MOVD $0(R8), R0
+	ADD $8, R0
+	VST1 V0.S[2], (R0)
+	B moved6
+all5:
+	FMOVQ F0, 0(R8)
+moved6:
+	ADD $1, R7
+	CMP R7, R6
+	BGE entry
+	RET
+
+// func neonF32Scatter1(c, b, val *float32, row, col *int64, cRow, bRow, count, vectors, last int)
+TEXT ·neonF32Scatter1(SB), NOSPLIT, $0-80
+	MOVD val+16(FP), R1
+	MOVD row+24(FP), R2
+	MOVD col+32(FP), R3
+	MOVD cRow+40(FP), R4
+	LSL $2, R4
+	MOVD bRow+48(FP), R5
+	LSL $2, R5
+	MOVD count+56(FP), R6
+	MOVD last+72(FP), R21
+	VMOVI $0, V29.B16
+	MOVD $0x7fc00000, R0
+	VDUP R0, V30.S4
+	SUB $1, R6
+	MOVD $0, R7
+entry:
+	MOVD R7, R8
+	ADD $24, R8
+	CMP R6, R8
+	CSEL GT, R6, R8, R8
+	MOVD (R2)(R8<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD (R2)(R7<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	MOVD (R3)(R7<<3), R9
+	MUL R5, R9
+	MOVD b+8(FP), R19
+	ADD R19, R9
+	FMOVS (R1)(R7<<2), F1
+	FMOVS 0(R8), F0
+	FMOVS 0(R9), F2
+	WORD $0x4f811040 // FMLA V0.4S, V2.4S, V1.S[0]
+	WORD $0x4e20e41f // FCMEQ V31.4S, V0.4S, V0.4S
+	WORD $0x4e3dd400 // FADD V0.4S, V0.4S, V29.4S
+	VBIF V31.B16, V30.B16, V0.B16
+	FMOVS F0, 0(R8)
+	ADD $1, R7
+	CMP R7, R6
+	BGE entry
+	RET
+
 // func neonF32Dot4(y, a, x *float32, yRow, aRow, xRow, depth, groups int)
 TEXT ·neonF32Dot4(SB), NOSPLIT, $0-64
 	MOVD y+0(FP), R1
@@ -5446,6 +5593,135 @@ store:
 	SUBS $1, R0
 	MOVD R0, count+64(FP)
 	BNE row
+	RET
+
+// func neonF64Scatter(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
+TEXT ·neonF64Scatter(SB), NOSPLIT, $0-80
+	MOVD val+16(FP), R1
+	MOVD row+24(FP), R2
+	MOVD col+32(FP), R3
+	MOVD cRow+40(FP), R4
+	LSL $3, R4
+	MOVD bRow+48(FP), R5
+	LSL $3, R5
+	MOVD count+56(FP), R6
+	MOVD last+72(FP), R21
+	VMOVI $0, V29.B16
+	MOVD $0x7ff8000000000000, R0
+	VDUP R0, V30.D2
+	SUB $1, R6
+	MOVD $0, R7
+entry:
+	MOVD R7, R8
+	ADD $24, R8
+	CMP R6, R8
+	CSEL GT, R6, R8, R8
+	MOVD (R2)(R8<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD (R2)(R7<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	MOVD (R3)(R7<<3), R9
+	MUL R5, R9
+	MOVD b+8(FP), R19
+	ADD R19, R9
+	FMOVD (R1)(R7<<3), F1
+	MOVD vectors+64(FP), R10
+	CMP $0, R10
+	BEQ last
+vector:
+	FMOVQ 0(R8), F0
+	FMOVQ 0(R9), F31
+	WORD $0x4fc113e0 // FMLA V0.2D, V31.2D, V1.D[0]
+	WORD $0x4e60e41f // FCMEQ V31.2D, V0.2D, V0.2D
+	WORD $0x4e7dd400 // FADD V0.2D, V0.2D, V29.2D
+	VBIF V31.B16, V30.B16, V0.B16
+	FMOVQ F0, 0(R8)
+	ADD $16, R8
+	ADD $16, R9
+	SUBS $1, R10
+	BNE vector
+last:
+	CMP $2, R21
+	BGE all1
+	FMOVD 0(R8), F0
+	B moved2
+all1:
+	FMOVQ 0(R8), F0
+moved2:
+	CMP $2, R21
+	BGE all3
+	FMOVD 0(R9), F2
+	B moved4
+all3:
+	FMOVQ 0(R9), F2
+moved4:
+	WORD $0x4fc11040 // FMLA V0.2D, V2.2D, V1.D[0]
+	WORD $0x4e60e41f // FCMEQ V31.2D, V0.2D, V0.2D
+	WORD $0x4e7dd400 // FADD V0.2D, V0.2D, V29.2D
+	VBIF V31.B16, V30.B16, V0.B16
+	CMP $2, R21
+	BGE all5
+	FMOVD F0, 0(R8)
+	B moved6
+all5:
+	FMOVQ F0, 0(R8)
+moved6:
+	ADD $1, R7
+	CMP R7, R6
+	BGE entry
+	RET
+
+// func neonF64Scatter1(c, b, val *float64, row, col *int64, cRow, bRow, count, vectors, last int)
+TEXT ·neonF64Scatter1(SB), NOSPLIT, $0-80
+	MOVD val+16(FP), R1
+	MOVD row+24(FP), R2
+	MOVD col+32(FP), R3
+	MOVD cRow+40(FP), R4
+	LSL $3, R4
+	MOVD bRow+48(FP), R5
+	LSL $3, R5
+	MOVD count+56(FP), R6
+	MOVD last+72(FP), R21
+	VMOVI $0, V29.B16
+	MOVD $0x7ff8000000000000, R0
+	VDUP R0, V30.D2
+	SUB $1, R6
+	MOVD $0, R7
+entry:
+	MOVD R7, R8
+	ADD $24, R8
+	CMP R6, R8
+	CSEL GT, R6, R8, R8
+	MOVD (R2)(R8<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	PRFM 0(R8), PLDL1KEEP
+	MOVD (R2)(R7<<3), R8
+	MUL R4, R8
+	MOVD c+0(FP), R19
+	ADD R19, R8
+	MOVD (R3)(R7<<3), R9
+	MUL R5, R9
+	MOVD b+8(FP), R19
+	ADD R19, R9
+	FMOVD (R1)(R7<<3), F1
+	FMOVD 0(R8), F0
+	FMOVD 0(R9), F2
+	WORD $0x4fc11040 // FMLA V0.2D, V2.2D, V1.D[0]
+	WORD $0x4e60e41f // FCMEQ V31.2D, V0.2D, V0.2D
+	WORD $0x4e7dd400 // FADD V0.2D, V0.2D, V29.2D
+	VBIF V31.B16, V30.B16, V0.B16
+	FMOVD F0, 0(R8)
+	ADD $1, R7
+	CMP R7, R6
+	BGE entry
 	RET
 
 // func neonF64Dot4(y, a, x *float64, yRow, aRow, xRow, depth, groups int)

@@ -14,6 +14,8 @@ func portable[T Float]() *Set[T] {
 		tiles:      [][]sized[tileKernel[T]]{{{1, portableTile[T]}}},
 		sparse:     []sized[sparseKernel[T]]{{1, portableSparse[T]}},
 		sparseOne:  portableSparse[T],
+		scatter:    portableScatter[T],
+		scatterOne: portableScatter[T],
 		dots:       []sized[dotKernel[T]]{{1, portableDot[T]}},
 		pack:       portablePack[T],
 		transpose:  portableTranspose[T],
@@ -70,6 +72,16 @@ func portableDot[T Float](y, a, x *T, yRow, aRow, xRow, depth, groups int) {
 		}
 		out := at(y, i*yRow)
 		*out = Canonical(*out + lanes[0])
+	}
+}
+
+func portableScatter[T Float](c, b, val *T, row, col *int64, cRow, bRow, count, vectors, last int) {
+	cols := vectors*portableLanes + last
+	for e, v := range span(val, 0, count) {
+		out := span(c, int(*at(row, e))*cRow, cols)
+		for j, x := range span(b, int(*at(col, e))*bRow, cols) {
+			out[j] = Canonical(FMA(v, x, out[j]))
+		}
 	}
 }
 

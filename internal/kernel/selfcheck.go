@@ -54,6 +54,9 @@ func (s *Set[T]) sample(subject *Set[T]) []T {
 		sparse(max(2, strip.size*subject.lanes-1))
 	}
 
+	for _, cols := range []int{1, subject.lanes + 1} {
+		s.Scatter(result(depth, cols), indices, indices, in[:depth], rowMajor(in, depth, cols, widest))
+	}
 	s.Dot(result(5, 1).Data, 1, rowMajor(in, 5, 21, 21), in[2*depth:], false)
 	s.copy(result(subject.lanes, subject.lanes), rowMajor(in, subject.lanes, subject.lanes, subject.lanes).T())
 

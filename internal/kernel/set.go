@@ -13,15 +13,17 @@ type Set[T Float] struct {
 	lanes      int // elements in a vector
 	blockBytes int // how much of the right operand stays in the level 2 cache
 
-	tiles     [][]sized[tileKernel[T]] // by width in vectors less one, then tallest first
-	sparse    []sized[sparseKernel[T]] // by width in vectors, widest first
-	sparseOne sparseKernel[T]          // for a single column
-	dots      []sized[dotKernel[T]]    // by rows at a time, tallest first
-	pack      packKernel[T]
-	transpose transposeKernel[T]
-	merge     mergeKernel[T]
-	resolve   resolveKernel[T]
-	fetch     fetchKernel
+	tiles      [][]sized[tileKernel[T]] // by width in vectors less one, then tallest first
+	sparse     []sized[sparseKernel[T]] // by width in vectors, widest first
+	sparseOne  sparseKernel[T]          // for a single column
+	scatter    scatterKernel[T]
+	scatterOne scatterKernel[T]      // for a single column
+	dots       []sized[dotKernel[T]] // by rows at a time, tallest first
+	pack       packKernel[T]
+	transpose  transposeKernel[T]
+	merge      mergeKernel[T]
+	resolve    resolveKernel[T]
+	fetch      fetchKernel
 }
 
 // sized is one of a family of kernels. A family ends with size 1, so it can cover any extent.

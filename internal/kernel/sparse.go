@@ -50,3 +50,23 @@ func (s *Set[T]) sparseStrip(cols int) (run sparseKernel[T], width, last int) {
 	width = min(cols, strip.size*s.lanes)
 	return strip.run, width, width - (strip.size-1)*s.lanes
 }
+
+// Scatter is SparseRows for entries in any order of rows. For each e, in order:
+//
+//	c[row[e]] = FMA(val[e], b[col[e]], c[row[e]])
+func (s *Set[T]) Scatter(c Matrix[T], row, col []int64, val []T, b Matrix[T]) {
+	c.check()
+	b.check()
+	must(c.isRowMajor() && b.isRowMajor(), badLayout)
+	must(c.Cols == b.Cols && len(col) == len(row) && len(val) == len(row), badShape)
+	if c.Cols == 0 {
+		return
+	}
+	run, vectors, batch := s.scatter, (c.Cols-1)/s.lanes, max(1, callElements/c.Cols)
+	if c.Cols == 1 {
+		run = s.scatterOne
+	}
+	for e := 0; e < len(row); e += batch {
+		run(&c.Data[0], &b.Data[0], &val[e], &row[e], &col[e], c.RowStride, b.RowStride, min(batch, len(row)-e), vectors, c.Cols-vectors*s.lanes)
+	}
+}

@@ -112,6 +112,7 @@ func (w *writer) set(table *strings.Builder) {
 	line("},\nsparse: []sized[sparseKernel[%s]]{", w.element())
 	family(w.sparseWidths, func(width int) string { return w.sparse(width, part) })
 	line("sparseOne: %s,", w.sparse(1, single))
+	line("scatter: %s,\nscatterOne: %s,", w.scatter(part), w.scatter(single))
 	line("dots: []sized[dotKernel[%s]]{", w.element())
 	family([]int{4, 1}, w.dot)
 	line("pack: %s,\ntranspose: %s,\nmerge: %s,\nresolve: %s,\nfetch: %s,\n}", w.pack(), w.transpose(), w.merge(), w.resolve(), w.fetch())

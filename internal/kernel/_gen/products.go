@@ -260,6 +260,61 @@ func (w *writer) sparse(width int, last extent) string {
 	return name
 }
 
+// scatter adds each entry times a row of b to a row of c, in memory.
+func (w *writer) scatter(last extent) string {
+	kind := "Scatter"
+	if last == single {
+		kind = "Scatter1"
+	}
+	name := w.kernel(kind, "c, b, val *T, row, col *int64, cRow, bRow, count, vectors, last int")
+	const distance = 24
+	sum, factor, spare := vec(0), vec(1), vec(2)
+	val, row, col, cRow, bRow, final := w.arg("val"), w.arg("row"), w.arg("col"), w.stride("cRow"), w.stride("bRow"), w.arg("count")
+	entry, c, b, left := w.newGP(), w.newGP(), w.newGP(), w.newGP()
+	locate := func(dst, indices, entry, stride gp, base string) {
+		w.move(dst, indices.indexed(index{entry, 8}, 0))
+		w.multiply(dst, stride)
+		w.add(dst, w.param(base))
+	}
+	update := func(e extent) {
+		w.load(sum, c.at(0), e)
+		w.fmaFactor(sum, factor, w.read(spare, b.at(0), e))
+		w.store(c.at(0), w.canonical(sum), e)
+	}
+	w.setPart(w.param("last"))
+	w.prepareCanonical()
+	w.subtract(final, imm(1))
+	w.move(entry, imm(0))
+
+	w.label("entry")
+	w.move(c, entry)
+	w.add(c, imm(distance))
+	w.clamp(c, final)
+	locate(c, row, c, cRow, "c")
+	w.prefetch(c.at(0), level1)
+	if last != single {
+		w.prefetch(c.at(lineBytes), level1)
+	}
+	locate(c, row, entry, cRow, "c")
+	locate(b, col, entry, bRow, "b")
+	w.loadFactor(factor, val.indexed(index{entry, w.size}, 0))
+	if last != single {
+		w.move(left, w.param("vectors"))
+		w.jumpIf(left, equal, imm(0), "last")
+		w.label("vector")
+		update(whole)
+		w.add(c, imm(w.vectorBytes))
+		w.add(b, imm(w.vectorBytes))
+		w.countDown(left, "vector")
+		w.label("last")
+	}
+	update(last)
+	w.add(entry, imm(1))
+	w.jumpIf(final, atLeast, entry, "entry")
+	w.end()
+	return name
+}
+
 // extentOf returns the extent of vector j in a row of width vectors.
 func extentOf(j, width int, last extent) extent {
 	if j == width-1 {
