@@ -48,6 +48,9 @@ func (c *cursor) take(n uint64) (taken []byte) {
 }
 
 func (c *cursor) uvarint() uint64 {
+	if len(c.data) > 0 && c.data[0] < 0x80 {
+		return uint64(c.take(1)[0])
+	}
 	v, n := binary.Uvarint(c.data)
 	if n <= 0 {
 		c.data, c.err = nil, columnar.ErrShort
@@ -138,12 +141,21 @@ func unpackSmall(dst, packed []byte, width uint, first int) {
 	}
 }
 
+// fill is as quick for the short runs of sorted indices as for the long ones of levels.
 func fill[T byte | int32](dst []T, v T) {
-	done := min(len(dst), 32)
-	for i := range dst[:done] {
-		dst[i] = v
+	const group, short = 8, 64
+	if len(dst) < group {
+		for i := range dst {
+			dst[i] = v
+		}
+		return
 	}
-	for done < len(dst) {
+	same, done := [group]T{v, v, v, v, v, v, v, v}, group
+	*(*[group]T)(dst), *(*[group]T)(dst[len(dst)-group:]) = same, same
+	for ; done < short && done+group < len(dst); done += group {
+		*(*[group]T)(dst[done:]) = same
+	}
+	for done+group < len(dst) {
 		done += copy(dst[done:], dst[:done])
 	}
 }

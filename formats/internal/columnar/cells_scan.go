@@ -15,11 +15,13 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-// entries is a batch of cells on its way from three columns.
+// entries is a batch of cells on its way from three columns. The first two
+// fields are for what cannot be used as it is stored.
 type entries struct {
 	indices [2][RunCells]int64
 	values  [RunCells]float64
-	cells   [RunCells]blocks.Cell[float64]
+	// cells stays in the level 1 cache until the engine has taken it.
+	cells [1 << 10]blocks.Cell[float64]
 }
 
 var spareEntries = sync.Pool{New: func() any { return new(entries) }}
@@ -99,7 +101,15 @@ type cellScan struct {
 	tally  formats.Tally
 }
 
-func (s *cellScan) scanGroup(ctx context.Context, group int, rows blocks.Range, yield func(formats.Batch) error) (err error) {
+func (s *cellScan) scanGroup(ctx context.Context, group int, rows blocks.Range, yield func(formats.Batch) error) error {
+	if s.columns[s.ijv[0]].Element.is(Int, 4) && s.columns[s.ijv[1]].Element.is(Int, 4) {
+		return scanEntries[int32](ctx, s, group, rows, yield)
+	}
+	return scanEntries[int64](ctx, s, group, rows, yield)
+}
+
+// scanEntries takes indices of the type I, and float64 values, where their readers leave them.
+func scanEntries[I int32 | int64](ctx context.Context, s *cellScan, group int, rows blocks.Range, yield func(formats.Batch) error) (err error) {
 	var readers [3]Reader
 	for n := range readers {
 		if readers[n], err = s.file.Open(s.chunk(group, n), rows.From-s.starts[group], s.memory); err != nil {
@@ -107,57 +117,89 @@ func (s *cellScan) scanGroup(ctx context.Context, group int, rows blocks.Range, 
 		}
 		defer readers[n].Close()
 	}
-	for step := range rows.Steps(RunCells) {
-		for n, reader := range readers {
-			if err := s.read(reader, n, step); err != nil {
-				return s.named(s.inChunk(s.chunk(group, n), err))
+	var (
+		indices [2][]I
+		values  []float64
+	)
+	for rows.Len() > 0 {
+		for axis := range indices {
+			if len(indices[axis]) > 0 {
+				continue
+			}
+			if indices[axis], err = nextIndices[I](s, readers[axis], axis, rows); err != nil {
+				return s.named(s.inChunk(s.chunk(group, axis), err))
 			}
 		}
-		if err := cmp.Or(s.named(s.join(step)), ctx.Err()); err != nil {
+		if len(values) == 0 {
+			if values, err = s.nextValues(readers[2], rows); err != nil {
+				return s.named(s.inChunk(s.chunk(group, 2), err))
+			}
+		}
+		cells := s.batch.cells[:min(len(s.batch.cells), len(indices[0]), len(indices[1]), len(values))]
+		if err := cmp.Or(s.named(s.check(cells, join(cells, indices[0], indices[1], values, s.base), rows.From)), ctx.Err()); err != nil {
 			return err
 		}
-		if err := yield(formats.Cells(s.batch.cells[:step.Len()])); err != nil {
+		if err := yield(formats.Cells(cells)); err != nil {
 			return err
 		}
+		n := len(cells)
+		indices[0], indices[1], values, rows.From = indices[0][n:], indices[1][n:], values[n:], rows.From+int64(n)
 	}
 	return nil
 }
 
-// read fills the batch with some rows of the n-th column.
-func (s *cellScan) read(reader Reader, n int, rows blocks.Range) error {
-	element := s.columns[s.ijv[n]].Element
-	for done := 0; done < int(rows.Len()); {
-		run, err := reader.Next(int(rows.Len()) - done)
-		if err != nil {
-			return err
-		}
-		if n == 2 {
-			s.tally.Missing += int64(floats(element, s.batch.values[done:], run, s.rules.Missing))
-		} else if err := element.indices(s.batch.indices[n][done:], run, rows.From+int64(done)); err != nil {
-			return err
-		}
-		done += run.Len
+// nextIndices returns those of the first few rows.
+func nextIndices[I int32 | int64](s *cellScan, reader Reader, axis int, rows blocks.Range) ([]I, error) {
+	run, err := reader.Next(int(min(RunCells, rows.Len())))
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	element, stored := s.columns[s.ijv[axis]].Element, memory.View[I](run.Values)
+	if element.is(Int, len(memory.Bytes([]I{0}))) && len(stored) == run.Len {
+		return stored, nil
+	}
+	// If I is not int64, the run has a null, which is an error.
+	wide := s.batch.indices[axis][:run.Len]
+	return memory.View[I](memory.Bytes(wide)), element.indices(wide, run, rows.From)
 }
 
-// join checks the indices of the batch, and makes its cells.
-func (s *cellScan) join(rows blocks.Range) error {
-	b, n, base := s.batch, int(rows.Len()), s.base
-	var largest [2]uint64
-	for e := range b.cells[:n] {
-		row, col := b.indices[0][e]-base, b.indices[1][e]-base
-		b.cells[e] = blocks.Cell[float64]{Row: row, Col: col, Val: b.values[e]}
-		largest[0], largest[1] = max(largest[0], uint64(row)), max(largest[1], uint64(col))
+// nextValues returns those of the first few rows.
+func (s *cellScan) nextValues(reader Reader, rows blocks.Range) ([]float64, error) {
+	run, err := reader.Next(int(min(RunCells, rows.Len())))
+	element := s.columns[s.ijv[2]].Element
+	switch {
+	case err != nil:
+		return nil, err
+	case isStoredAs[float64](element) && len(run.Values) == 8*run.Len:
+		return memory.View[float64](run.Values), nil
 	}
+	s.tally.Missing += int64(floats(element, s.batch.values[:], run, s.rules.Missing))
+	return s.batch.values[:run.Len], nil
+}
+
+// join makes cells, and returns their largest row and column. A negative one counts as huge.
+func join[I int32 | int64](cells []blocks.Cell[float64], rows, cols []I, values []float64, base int64) [2]uint64 {
+	var lowest, rightmost uint64
+	rows, cols, values = rows[:len(cells)], cols[:len(cells)], values[:len(cells)]
+	for e := range cells {
+		row, col := int64(rows[e])-base, int64(cols[e])-base
+		cells[e] = blocks.Cell[float64]{Row: row, Col: col, Val: values[e]}
+		lowest, rightmost = max(lowest, uint64(row)), max(rightmost, uint64(col))
+	}
+	return [2]uint64{lowest, rightmost}
+}
+
+// check holds the cells from a row of the file on to the shape, and tallies them.
+func (s *cellScan) check(cells []blocks.Cell[float64], largest [2]uint64, first int64) error {
 	for axis, size := range [2]int64{s.shape.Rows, s.shape.Cols} {
 		if size == formats.Unknown {
 			size = blocks.MaxDimension
 		}
-		if largest[axis] >= uint64(size) {
-			e := slices.IndexFunc(b.indices[axis][:n], func(index int64) bool { return uint64(index-base) >= uint64(size) })
-			return fmt.Errorf("row %d of column %s has the index %d, outside %d to %d",
-				rows.From+int64(e)+1, s.quoted(s.ijv[axis]), b.indices[axis][e], base, size-1+base)
+		for e := 0; largest[axis] >= uint64(size); e++ {
+			if index := [2]int64{cells[e].Row, cells[e].Col}[axis]; uint64(index) >= uint64(size) {
+				return fmt.Errorf("row %d of column %s has the index %d, outside %d to %d",
+					first+int64(e)+1, s.quoted(s.ijv[axis]), index+s.base, s.base, size-1+s.base)
+			}
 		}
 	}
 	s.tally.Rows, s.tally.Cols = max(s.tally.Rows, int64(largest[0])+1), max(s.tally.Cols, int64(largest[1])+1)

@@ -48,10 +48,20 @@ func (d *Dictionary) LookUp(indices []int32, room *Buffer) ([]byte, error) {
 	return values, nil
 }
 
+// gather is kept apart, and takes four at a time, so that its loop runs in registers.
+//
+//go:noinline
 func gather[T uint32 | uint64](dst, values []T, indices []int32) error {
-	dst = dst[:len(indices)]
+	count := uint(len(values))
+	for ; len(indices) >= 4 && len(dst) >= 4; indices, dst = indices[4:], dst[4:] {
+		a, b, c, d := uint(indices[0]), uint(indices[1]), uint(indices[2]), uint(indices[3])
+		if a >= count || b >= count || c >= count || d >= count {
+			return ErrIndex
+		}
+		dst[0], dst[1], dst[2], dst[3] = values[a], values[b], values[c], values[d]
+	}
 	for n, i := range indices {
-		if uint(i) >= uint(len(values)) {
+		if uint(i) >= count {
 			return ErrIndex
 		}
 		dst[n] = values[i]
