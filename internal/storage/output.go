@@ -116,6 +116,15 @@ func (o *Output) WriteAt(p []byte, off int64) (int, error) {
 	return o.write(p, off, 1)
 }
 
+// ReadAt implements io.ReaderAt for what was written.
+func (o *Output) ReadAt(p []byte, off int64) (int, error) {
+	n, err := o.temp.ReadAt(p, off)
+	return n, o.explain(err)
+}
+
+// EndAt drops what was written past size. Later writes must leave no gap after that.
+func (o *Output) EndAt(size int64) { o.size.Store(size) }
+
 // WriteRows writes count rows, each of which starts stride bytes after the one before.
 func (o *Output) WriteRows(off, stride int64, count int, row func(i int) []byte) error {
 	o.writing.RLock()
