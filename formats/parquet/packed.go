@@ -142,7 +142,7 @@ func unpackSmall(dst, packed []byte, width uint, first int) {
 }
 
 // fill is as quick for the short runs of sorted indices as for the long ones of levels.
-func fill[T byte | int32](dst []T, v T) {
+func fill[T byte | int32 | int64](dst []T, v T) {
 	const group, short = 8, 64
 	if len(dst) < group {
 		for i := range dst {

@@ -14,18 +14,49 @@ import (
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
-// cellsInGroup is the entries of a row group, which is held in memory until it is full.
+// cellsInGroup is the entries of a full row group.
 const cellsInGroup = 1 << 18
 
-// cellSink implements formats.SparseSink with the columns i, j and v. Indices start at 1.
+// cellSink implements formats.SparseSink and formats.PlacingSink with the columns
+// i, j and v. Indices start at 1. Entries are written where they lie in full
+// groups, and at the end the last group is closed up.
 type cellSink[T blocks.Float] struct {
 	out      *storage.Output
 	contents *contents
 	// sizes has the bytes of a value in each column.
-	sizes [3]int64
-	// group is the columns of so many entries that wait.
-	group   [3]memory.Buffer[byte]
+	sizes   [3]int64
+	full    cellGroup
 	entries int64
+}
+
+// cellGroup is the layout of a row group of so many entries.
+type cellGroup struct {
+	entries, size int64
+	pages         []cellPage
+	// chunkSizes has the bytes of each column.
+	chunkSizes [3]int64
+}
+
+// cellPage is some entries of a column, whose values follow its header and start at an offset in the group.
+type cellPage struct {
+	column  int
+	entries blocks.Range
+	header  []byte
+	values  int64
+}
+
+func (s *cellSink[T]) layOut(entries int64) cellGroup {
+	g := cellGroup{entries: entries}
+	for column, size := range s.sizes {
+		start := g.size
+		for step := range (blocks.Range{To: entries}).Steps(pageBytes / size) {
+			header := pageHeader(step.Len(), step.Len()*size)
+			g.pages = append(g.pages, cellPage{column, step, header, g.size + int64(len(header))})
+			g.size += int64(len(header)) + step.Len()*size
+		}
+		g.chunkSizes[column] = g.size - start
+	}
+	return g
 }
 
 func createCells[T blocks.Float](path string, h formats.Header) (formats.Sink, error) {
@@ -39,6 +70,7 @@ func createCells[T blocks.Float](path string, h formats.Header) (formats.Sink, e
 	}
 	columns := []outColumn{{name: "i", physical: index}, {name: "j", physical: index}, {name: "v", physical: floatType(h.Type)}}
 	s.contents = newContents(columns, format.KeyValue{Key: columnar.CellsKey, Value: string(shape)})
+	s.full = s.layOut(cellsInGroup)
 	if s.out, err = storage.Create(path, 0); err != nil {
 		return nil, err
 	}
@@ -58,6 +90,9 @@ func (s *cellSink[T]) Encode(part *formats.Part, entries *blocks.Sparse[T]) {
 }
 
 func encodeCells[I int32 | int64, T blocks.Float](part *formats.Part, entries *blocks.Sparse[T]) {
+	if entries.Len() == 0 {
+		return
+	}
 	extend := func(stream *[]byte) []I {
 		start, size := len(*stream), entries.Len()*len(memory.Bytes([]I{0}))
 		*stream = slices.Grow(*stream, size)[:start+size]
@@ -65,71 +100,90 @@ func encodeCells[I int32 | int64, T blocks.Float](part *formats.Part, entries *b
 	}
 	is, js := extend(&part.Streams[0]), extend(&part.Streams[1])
 	for r, row := range entries.Row {
-		cols, values := entries.Entries(r)
-		for e, col := range cols {
-			is[e], js[e] = I(row+1), I(col+1)
-		}
-		is, js = is[len(cols):], js[len(cols):]
-		part.Streams[2] = append(part.Streams[2], memory.Bytes(values)...)
+		cols, _ := entries.Entries(r)
+		fill(is[:len(cols)], I(row+1))
+		is = is[len(cols):]
 	}
+	for e, col := range entries.Col[entries.Ptr[0]:][:len(js)] {
+		js[e] = I(col + 1)
+	}
+	part.Streams[2] = append(part.Streams[2], memory.Bytes(entries.Val[entries.Ptr[0]:][:len(js)])...)
 	part.Entries += int64(entries.Len())
 }
 
-func (s *cellSink[T]) Append(part *formats.Part) error {
-	for done := int64(0); done < part.Entries; {
-		n := min(part.Entries-done, cellsInGroup-s.entries)
-		for i, size := range s.sizes {
-			copy(s.column(i)[s.entries*size:], part.Streams[i][done*size:][:n*size])
-		}
-		if done, s.entries = done+n, s.entries+n; s.entries == cellsInGroup {
-			if err := s.flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
+func (s *cellSink[T]) Append(part *formats.Part) error { return s.Place(part)() }
 
-func (s *cellSink[T]) column(i int) []byte { return s.group[i].Take(int(cellsInGroup * s.sizes[i])) }
-
-// flush writes the entries that wait as a row group.
-func (s *cellSink[T]) flush() error {
-	var written [3]int64
-	for i, size := range s.sizes {
-		for values := range slices.Chunk(s.column(i)[:s.entries*size], pageBytes) {
-			for _, part := range [][]byte{pageHeader(int64(len(values))/size, int64(len(values))), values} {
-				if _, err := s.out.Write(part); err != nil {
+func (s *cellSink[T]) Place(part *formats.Part) (write func() error) {
+	entries := blocks.Range{From: s.entries, To: s.entries + part.Entries}
+	s.entries = entries.To
+	return func() error {
+		for group := entries.From / cellsInGroup; group*cellsInGroup < entries.To; group++ {
+			first := entries.From - group*cellsInGroup
+			for _, page := range s.full.pages {
+				within, size := page.entries.Intersect(blocks.Range{From: first, To: first + part.Entries}), s.sizes[page.column]
+				if within.Len() == 0 {
+					continue
+				}
+				if err := s.write(group, page, within.From, part.Streams[page.column][(within.From-first)*size:][:within.Len()*size]); err != nil {
 					return err
 				}
-				written[i] += int64(len(part))
 			}
 		}
+		return nil
 	}
-	s.contents.addGroup(s.entries, func(i int) (levels, size int64) { return s.entries, written[i] })
-	s.entries = 0
+}
+
+func (s *cellSink[T]) offsetOf(group int64) int64 { return int64(len(magic)) + group*s.full.size }
+
+// write stores the values of a page from an entry on. The header goes with the first.
+func (s *cellSink[T]) write(group int64, page cellPage, from int64, values []byte) (err error) {
+	at := s.offsetOf(group) + page.values
+	if from == page.entries.From {
+		_, err = s.out.WriteAt(page.header, at-int64(len(page.header)))
+	}
+	if err == nil {
+		_, err = s.out.WriteAt(values, at+(from-page.entries.From)*s.sizes[page.column])
+	}
+	return err
+}
+
+// closeUp moves the pages of the last group together. None moves to a higher offset.
+func (s *cellSink[T]) closeUp(group int64, last cellGroup) error {
+	var buffer memory.Buffer[byte]
+	defer buffer.Free()
+	for _, page := range last.pages {
+		was := s.full.pages[slices.IndexFunc(s.full.pages, func(p cellPage) bool {
+			return p.column == page.column && p.entries.From == page.entries.From
+		})]
+		values := buffer.Take(int(page.entries.Len() * s.sizes[page.column]))
+		if _, err := s.out.ReadAt(values, s.offsetOf(group)+was.values); err != nil {
+			return err
+		}
+		if err := s.write(group, page, page.entries.From, values); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 func (s *cellSink[T]) Commit() error {
-	defer s.free()
-	if s.entries > 0 {
-		if err := s.flush(); err != nil {
+	add := func(g cellGroup) {
+		s.contents.addGroup(g.entries, func(i int) (levels, size int64) { return g.entries, g.chunkSizes[i] })
+	}
+	for range s.entries / cellsInGroup {
+		add(s.full)
+	}
+	if last := s.layOut(s.entries % cellsInGroup); last.entries > 0 {
+		if err := s.closeUp(s.entries/cellsInGroup, last); err != nil {
 			return err
 		}
+		add(last)
 	}
-	if _, err := s.out.Write(s.contents.tail()); err != nil {
+	s.out.EndAt(s.contents.end)
+	if _, err := s.out.WriteAt(s.contents.tail(), s.contents.end); err != nil {
 		return err
 	}
 	return s.out.Commit(nil)
 }
 
-func (s *cellSink[T]) Abort() {
-	s.free()
-	s.out.Abort()
-}
-
-func (s *cellSink[T]) free() {
-	for i := range s.group {
-		s.group[i].Free()
-	}
-}
+func (s *cellSink[T]) Abort() { s.out.Abort() }

@@ -72,7 +72,16 @@ func writeCells[T blocks.Float](t *testing.T, rng *rand.Rand, rows, cols int64, 
 
 func roundTripCells[T blocks.Float](t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
+	column := func(count int64) (entries []blocks.Cell[T]) {
+		for i := range count {
+			entries = append(entries, blocks.Cell[T]{Row: i, Col: i % 7, Val: T(i + 1)})
+		}
+		return entries
+	}
 	for shape, entries := range map[[2]int64][]blocks.Cell[T]{
+		// The last group is full, or has two pages in each column.
+		{cellsInGroup, 7}:  column(cellsInGroup),
+		{1 << 40, 7}:       column(cellsInGroup*3/2 + 1),
 		{5, 0}:             nil,
 		{1000, 903}:        texttest.Entries[T](rng, 900, 900),
 		{1 << 62, 1 << 31}: {{Row: 0, Col: 1<<31 - 1, Val: 1}, {Row: 1<<62 - 1, Col: 0, Val: 2}},

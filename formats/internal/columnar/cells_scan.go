@@ -178,6 +178,9 @@ func (s *cellScan) nextValues(reader Reader, rows blocks.Range) ([]float64, erro
 }
 
 // join makes cells, and returns their largest row and column. A negative one counts as huge.
+// It is kept apart so that its loop runs in registers.
+//
+//go:noinline
 func join[I int32 | int64](cells []blocks.Cell[float64], rows, cols []I, values []float64, base int64) [2]uint64 {
 	var lowest, rightmost uint64
 	rows, cols, values = rows[:len(cells)], cols[:len(cells)], values[:len(cells)]
