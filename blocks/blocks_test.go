@@ -143,10 +143,7 @@ func TestProductsFollowTheDocumentedOrder(t *testing.T) {
 	var table blocks.Table[float64]
 	defer table.Free()
 	table.Reset(right.Len(), k, n)
-	for r, row := range right.Row {
-		col, val := right.Entries(r)
-		require.True(t, table.Append(row, col, val))
-	}
+	require.True(t, table.Append(&right))
 	table.Seal()
 	var sparse blocks.SparseProduct[float64]
 	defer sparse.Free()
@@ -189,9 +186,11 @@ func TestSparseRowsOfAnyLengthFollowTheDocumentedOrder(t *testing.T) {
 		}
 
 		var table blocks.Table[float64]
-		table.Reset(right.Len(), k, int64(c.n*c.spacing))
+		table.Reset(right.Len(), int64(k*c.spacing), int64(c.n*c.spacing))
 		for cell := range right.Cells() {
-			require.True(t, table.Append(cell.Row, []int64{cell.Col * int64(c.spacing)}, []float64{cell.Val}))
+			var one blocks.Sparse[float64]
+			one.Append(cell.Row*int64(c.spacing), cell.Col*int64(c.spacing), cell.Val)
+			require.True(t, table.Append(&one))
 		}
 		table.Seal()
 		var product blocks.SparseProduct[float64]
@@ -203,7 +202,7 @@ func TestSparseRowsOfAnyLengthFollowTheDocumentedOrder(t *testing.T) {
 		for cells := range slices.Chunk(slices.Collect(left.Cells()), 777) {
 			var page blocks.Sparse[float64]
 			for _, cell := range cells {
-				page.Append(cell.Row, cell.Col, cell.Val)
+				page.Append(cell.Row, cell.Col*int64(c.spacing), cell.Val)
 			}
 			require.NoError(t, product.Add(&page))
 		}

@@ -15,7 +15,7 @@ type slotSet struct {
 
 // resize makes room for slots up to width in a set that is empty.
 func (s *slotSet) resize(width int) {
-	low, middle, high := width>>6+1, width>>12+1, width>>18+1
+	low, middle, high := width>>6+1, width>>12+2, width>>18+2
 	words := s.buffer.Take(low + middle + high)
 	s.low, s.middle, s.high = words[:low], words[low:][:middle], words[low+middle:]
 }
@@ -27,6 +27,17 @@ func (s *slotSet) addAll(slots []int32) {
 		low[slot>>6] |= 1 << (slot & 63)
 		middle[slot>>12] |= 1 << (slot >> 6 & 63)
 		high[slot>>18] |= 1 << (slot >> 12 & 63)
+	}
+}
+
+// fill adds all slots below width.
+func (s *slotSet) fill(width int) {
+	for _, words := range [][]uint64{s.low, s.middle, s.high} {
+		for i := range width >> 6 {
+			words[i] = ^uint64(0)
+		}
+		words[width>>6] |= 1<<(width&63) - 1
+		width = (width + 63) >> 6
 	}
 }
 

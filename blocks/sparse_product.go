@@ -103,14 +103,11 @@ func (p *SparseProduct[T]) addShortRows(a *Sparse[T], from, to int) error {
 	for r := from; r < to && err == nil; r++ {
 		_, factors := a.Entries(r)
 		at := int(a.Ptr[r] - a.Ptr[from])
-		spans, terms := all[at:][:len(factors)], 0
+		spans := all[at:][:len(factors)]
 		p.prefetchUpTo(min(len(all), at+len(spans)+lookahead))
-		for _, s := range spans {
-			terms += int(s.to - s.from)
-		}
-		switch {
+		switch terms := termsOf(spans); {
 		case terms == 0:
-		case terms <= sortedTerms && p.termsRarelyMeet():
+		case terms <= min(sortedTerms, p.right.width) && p.termsRarelyMeet():
 			if p.batch.add(a.Row[r], factors, spans, p.right); p.batch.isFull() {
 				err = p.flushBatch()
 			}
@@ -177,12 +174,27 @@ func (p *SparseProduct[T]) flushBatch() error {
 }
 
 func (p *SparseProduct[T]) accumulate(spans []span, factors []T) {
+	terms := termsOf(spans)
+	p.terms += terms
+	// With several terms for each slot, it is quicker to go through them all than to mark them.
+	crowded := terms > 2*p.right.width
+	if crowded {
+		p.inChain.fill(p.right.width)
+	}
 	for i, s := range spans {
 		slots := p.right.slot[s.from:s.to]
-		p.terms += len(slots)
-		p.inChain.addAll(slots)
+		if !crowded {
+			p.inChain.addAll(slots)
+		}
 		addScaled(p.chain, float64(factors[i]), slots, p.right.val[s.from:s.to])
 	}
+}
+
+func termsOf(spans []span) (terms int) {
+	for _, s := range spans {
+		terms += int(s.to - s.from)
+	}
+	return terms
 }
 
 func addScaled[T Float](chain []float64, factor float64, slots []int32, val []T) {

@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/mapmm/mapmm/internal/memory"
@@ -19,112 +18,100 @@ const spread = 2
 // Table is the right operand of sparse × sparse, packed for finding rows. Its
 // size follows its entries. After Seal, threads may share it. It must be freed.
 type Table[T Float] struct {
-	// row lists the rows that have entries. It is nil if ptr is indexed by row.
-	row []int64
-	ptr []int32
-	// slot is each entry's place in an accumulator: its column's position in
-	// col or, if that is nil, the column itself.
-	slot  []int32
-	val   []T
-	col   []int64
-	width int
-
-	rowBuf, colBuf, entryColBuf memory.Buffer[int64]
-	ptrBuf, slotBuf             memory.Buffer[int32]
-	valBuf                      memory.Buffer[T]
-	// entryCol stands in for slot until Seal, if the columns have to be numbered.
+	// ptr is indexed by row or, if numbersRows, by the number that rows gives it.
+	// Likewise slot, each entry's place in an accumulator, is a column or its number.
+	ptr, slot                []int32
+	val                      []T
+	numbersRows, numbersCols bool
+	rows, cols               indexSet
+	width                    int
+	// entryCol stands in for slot until Seal, if numbersCols.
 	entryCol []int64
-	bytes    int64
+
+	entryColBuf     memory.Buffer[int64]
+	ptrBuf, slotBuf memory.Buffer[int32]
+	valBuf          memory.Buffer[T]
 }
+
+func needsNumbers(entries, extent int64) bool { return extent/spread > entries }
 
 // TableBytes returns the most memory that a table of so many entries takes,
 // which is while it is sealed.
 func TableBytes(entries, rows, cols int64, t Type) int64 {
-	bytes := saturate.Add(saturate.Mul(entries, 4+t.Size()), saturate.Mul(min(entries, rows), 8+4+4*spread))
-	if needsNumbers(entries, cols) {
-		bytes = saturate.Add(bytes, saturate.Mul(entries, 8+8))
+	each, pointers := 4+t.Size(), 4*rows
+	if needsNumbers(entries, rows) {
+		each, pointers = each+4+indexSetBytes, 0
 	}
-	return bytes
+	if needsNumbers(entries, cols) {
+		each += 8 + indexSetBytes
+	}
+	return saturate.Add(saturate.Mul(entries, each), pointers)
 }
 
 // TableWidth returns the most accumulator slots that such a table needs.
 func TableWidth(entries, cols int64) int64 { return min(cols, saturate.Mul(entries+1, spread)) }
 
-func needsNumbers(entries, cols int64) bool { return cols/spread > entries }
-
 // Reset empties the table and makes room for so many entries in a matrix of some shape.
 func (t *Table[T]) Reset(entries int, rows, cols int64) {
-	listed := int(min(int64(entries), rows))
-	t.row, t.ptr = t.rowBuf.Take(listed)[:0], t.ptrBuf.Take(listed + 1)[:1]
-	t.ptr[0] = 0
-	t.slot, t.val = t.slotBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
-	t.col, t.entryCol, t.width = nil, nil, int(cols)
-	if needsNumbers(int64(entries), cols) {
-		t.entryCol = t.entryColBuf.Take(entries + 1)[:0]
+	t.numbersRows, t.numbersCols = needsNumbers(int64(entries), rows), needsNumbers(int64(entries), cols)
+	if t.numbersRows {
+		rows, t.rows.sorted = int64(entries), t.rows.sortedBuf.Take(entries)[:0]
 	}
+	if t.width = int(cols); t.numbersCols {
+		t.entryCol = t.entryColBuf.Take(entries)[:0]
+	}
+	t.ptr = append(t.ptrBuf.Take(int(rows) + 1)[:0], 0)
+	t.slot, t.val = t.slotBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
 }
 
-// Append adds entries to a row that is the last one or follows it. It reports
-// false if they do not fit.
-func (t *Table[T]) Append(row int64, col []int64, val []T) bool {
-	at := len(t.val)
-	if len(col) > cap(t.slot)-at {
-		return false
+// Append adds entries that follow all others in row-major order. It reports false if they do not fit.
+func (t *Table[T]) Append(entries *Sparse[T]) bool {
+	at, n := len(t.val), entries.Len()
+	if n == 0 || n > cap(t.slot)-at {
+		return n == 0
 	}
-	t.slot, t.val = t.slot[:at+len(col)], t.val[:at+len(col)]
-	if t.entryCol != nil {
-		t.entryCol = append(t.entryCol, col...)
+	first := entries.Ptr[0]
+	cols := entries.Col[first:][:n]
+	t.slot, t.val = t.slot[:at+n], append(t.val, entries.Val[first:][:n]...)
+	if t.numbersCols {
+		t.entryCol = append(t.entryCol, cols...)
+	} else {
+		slots := t.slot[at:][:n]
+		for e, col := range cols {
+			slots[e] = int32(col)
+		}
 	}
-	slots, values := t.slot[at:][:len(col)], t.val[at:][:len(col)]
-	for e, v := range val[:len(col)] {
-		slots[e], values[e] = int32(col[e]), v
+	ptr, listed := t.ptr, t.rows.sorted
+	for r, row := range entries.Row {
+		if t.numbersRows {
+			if len(listed) == 0 || listed[len(listed)-1] != row {
+				listed = append(listed, row)
+			}
+			row = int64(len(listed) - 1)
+		}
+		for int64(len(ptr)) < row+2 {
+			ptr = append(ptr, ptr[len(ptr)-1])
+		}
+		ptr[row+1] = int32(int64(at) + entries.Ptr[r+1] - first)
 	}
-	if len(t.row) == 0 || t.row[len(t.row)-1] != row {
-		t.row, t.ptr = append(t.row, row), append(t.ptr, 0)
-	}
-	t.ptr[len(t.row)] = int32(len(t.val))
+	t.ptr, t.rows.sorted = ptr, listed
 	return true
 }
 
 // Seal makes the table ready for products.
 func (t *Table[T]) Seal() {
-	if t.entryCol != nil {
-		t.numberColumns()
+	if t.numbersRows {
+		t.rows.seal()
 	}
-	if n := len(t.row); n > 0 && t.row[n-1]/spread < int64(len(t.val)) && t.row[n-1]/(2*spread) < int64(n) {
-		t.indexRows()
-	}
-	t.bytes = int64(8*(len(t.row)+len(t.col)) + 4*(len(t.ptr)+len(t.slot)) + len(memory.Bytes(t.val)))
-}
-
-func (t *Table[T]) numberColumns() {
-	t.col = t.colBuf.Take(len(t.val))
-	copy(t.col, t.entryCol)
-	slices.Sort(t.col)
-	t.col = slices.Compact(t.col)
-	t.width = len(t.col)
-	for e, col := range t.entryCol {
-		slot, _ := slices.BinarySearch(t.col, col)
-		t.slot[e] = int32(slot)
-	}
-	t.entryColBuf.Free()
-	t.entryCol = nil
-}
-
-// indexRows gives every row a pointer, so that finding one is a single load.
-func (t *Table[T]) indexRows() {
-	var buf memory.Buffer[int32]
-	ptr := buf.Take(int(t.row[len(t.row)-1]) + 2)
-	next := int64(0)
-	for r, row := range t.row {
-		for ; next <= row; next++ {
-			ptr[next] = t.ptr[r]
+	if t.numbersCols {
+		t.cols.collect(t.entryCol)
+		for e, col := range t.entryCol {
+			slot, _ := t.cols.find(col)
+			t.slot[e] = int32(slot)
 		}
+		t.entryColBuf.Free()
+		t.entryCol, t.width = nil, len(t.cols.sorted)
 	}
-	ptr[next] = int32(len(t.val))
-	t.rowBuf.Free()
-	t.ptrBuf.Free()
-	t.row, t.ptr, t.ptrBuf = nil, ptr, buf
 }
 
 // span is the positions of one row's entries.
@@ -132,7 +119,7 @@ type span struct{ from, to int32 }
 
 // find stores the span of each of the rows.
 func (t *Table[T]) find(spans []span, rows []int64) {
-	if t.row == nil {
+	if !t.numbersRows {
 		last := int64(len(t.ptr) - 1)
 		for i, row := range rows {
 			spans[i] = span{t.ptr[min(row, last)], t.ptr[min(row+1, last)]}
@@ -141,7 +128,7 @@ func (t *Table[T]) find(spans []span, rows []int64) {
 	}
 	for i, row := range rows {
 		spans[i] = span{}
-		if at, found := slices.BinarySearch(t.row, row); found {
+		if at, found := t.rows.find(row); found {
 			spans[i] = span{t.ptr[at], t.ptr[at+1]}
 		}
 	}
@@ -149,9 +136,9 @@ func (t *Table[T]) find(spans []span, rows []int64) {
 
 // number turns slots into their columns.
 func (t *Table[T]) number(slots []int64) {
-	if t.col != nil {
+	if t.numbersCols {
 		for e, slot := range slots {
-			slots[e] = t.col[slot]
+			slots[e] = t.cols.sorted[slot]
 		}
 	}
 }
@@ -164,18 +151,20 @@ func (t *Table[T]) linesOf(addresses []uintptr, spans []span) {
 	slot, val := uintptr(unsafe.Pointer(unsafe.SliceData(t.slot))), uintptr(unsafe.Pointer(unsafe.SliceData(t.val)))
 	size := unsafe.Sizeof(t.val[0])
 	for i, s := range spans {
-		from, last, a := uintptr(s.from), uintptr(s.to-1), (*[spanLines]uintptr)(addresses[i*spanLines:])
+		from, last, a := uintptr(s.from), uintptr(max(s.from, s.to-1)), (*[spanLines]uintptr)(addresses[i*spanLines:])
 		a[0], a[1], a[2], a[3], a[4] = slot+from*4, slot+last*4, val+from*size, val+(from+last)/2*size, val+last*size
 	}
 }
 
 // Bytes returns the memory that a sealed table holds.
-func (t *Table[T]) Bytes() int64 { return t.bytes }
+func (t *Table[T]) Bytes() int64 {
+	return t.rows.bytes() + t.cols.bytes() + int64(4*(len(t.ptr)+len(t.slot))+len(memory.Bytes(t.val)))
+}
 
 // Free gives the table's storage back.
 func (t *Table[T]) Free() {
-	t.rowBuf.Free()
-	t.colBuf.Free()
+	t.rows.free()
+	t.cols.free()
 	t.entryColBuf.Free()
 	t.ptrBuf.Free()
 	t.slotBuf.Free()

@@ -85,7 +85,7 @@ func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], e
 	wanted = slices.Compact(wanted)
 
 	g.table.Reset(int(t.Steps.GatherEntries), t.Inner, t.Cols)
-	err := t.scanRightRows(ctx, wanted, func(i int, col []int64, val []T) bool { return g.table.Append(wanted[i], col, val) })
+	err := t.scanRightRows(ctx, wanted, func(_ int, row *blocks.Sparse[T]) bool { return g.table.Append(row) })
 	switch {
 	case errors.Is(err, errFull) && listed == 1:
 		return t.multiplyLongRow(ctx, batch.Row[0], emit)
@@ -119,7 +119,8 @@ func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*b
 			inner, factors := entries.Entries(0)
 			first := position
 			position += int64(len(inner))
-			return t.scanRightRows(ctx, inner, func(i int, col []int64, val []T) bool {
+			return t.scanRightRows(ctx, inner, func(i int, row *blocks.Sparse[T]) bool {
+				col, val := row.Entries(0)
 				product.Add(first+int64(i), factors[i], col, val)
 				return true
 			})
@@ -136,7 +137,8 @@ func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*b
 
 // scanRightRows visits the entries of the right operand's wanted rows, which
 // ascend. A long row takes several calls. If visit returns false, the error is errFull.
-func (t *thread[T]) scanRightRows(ctx context.Context, wanted []int64, visit func(i int, col []int64, val []T) bool) error {
+func (t *thread[T]) scanRightRows(ctx context.Context, wanted []int64, visit func(i int, row *blocks.Sparse[T]) bool) error {
+	var one blocks.Sparse[T]
 	// With fewer rows than pages, reading each by itself beats one sweep.
 	group := len(wanted)
 	if int64(len(wanted)) < t.right.sparse.Entries()/reblock.PageEntries {
@@ -153,7 +155,8 @@ func (t *thread[T]) scanRightRows(ctx context.Context, wanted []int64, visit fun
 				if wanted[i] != row {
 					continue
 				}
-				if col, val := entries.Entries(r); !visit(i, col, val) {
+				one = blocks.Sparse[T]{Row: entries.Row[r : r+1], Ptr: entries.Ptr[r : r+2], Col: entries.Col, Val: entries.Val}
+				if !visit(i, &one) {
 					return errFull
 				}
 			}

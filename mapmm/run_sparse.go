@@ -58,10 +58,8 @@ func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.
 	table := &blocks.Table[T]{}
 	table.Reset(int(t.right.sparse.Entries()), t.Inner, t.Cols)
 	err := t.right.sparse.Scan(blocks.Box{Rows: blocks.Range{To: t.Inner}, Cols: cols}, &t.rightScan, func(entries *blocks.Sparse[T]) error {
-		for r, row := range entries.Row {
-			if col, val := entries.Entries(r); !table.Append(row, col, val) {
-				return errFull
-			}
+		if !table.Append(entries) {
+			return errFull
 		}
 		return ctx.Err()
 	})

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/parallel"
 )
 
 // compressed is the arrays of a CSR or CSC source. A line is a row of CSR or a
@@ -75,36 +79,45 @@ func (c *compressed) readPointers(line int64, dst []int64) error {
 // survey checks all pointers. If they are wanted in place, it also returns the
 // fences and whether every line can be read in pages, which a long line can only
 // if its indices ascend.
-func (c *compressed) survey(ctx context.Context, inPlace bool) (fences []int64, pageable bool, err error) {
-	const step = 1 << 13
-	stride, pageable := fenceStride(c.entries), inPlace
-	storage := make([]int64, min(c.lines, step)+1)
-	var indices []int64
-	for lines := range (blocks.Range{To: c.lines}).Steps(step) {
-		pointers := storage[:lines.Len()+1]
-		if err := cmp.Or(ctx.Err(), c.readPointers(lines.From, pointers)); err != nil {
-			return nil, false, err
+func (c *compressed) survey(ctx context.Context, threads int, inPlace bool) (fences []int64, pageable bool, err error) {
+	const step, mostThreads = 1 << 14, 16
+	all, stride := blocks.Range{To: c.lines}, fenceStride(c.entries)
+	fences = make([]int64, blocks.Range{To: c.entries}.Count(stride))
+	storage := make([][]int64, min(threads, mostThreads))
+	var unsorted atomic.Bool
+	err = parallel.For(ctx, len(storage), all.Count(step), func(ctx context.Context, thread int, part int64) error {
+		if storage[thread] == nil {
+			storage[thread] = make([]int64, min(c.lines, step)+1)
 		}
-		for i := 0; pageable && i < len(pointers)-1; i++ {
-			entries := blocks.Range{From: pointers[i], To: pointers[i+1]}
-			for int64(len(fences))*stride < entries.To {
-				fences = append(fences, lines.From+int64(i))
-			}
-			if entries.Len() > PageEntries {
-				if indices == nil {
-					indices = make([]int64, step)
+		lines := all.Step(step, part)
+		pointers := storage[thread][:lines.Len()+1]
+		if err := c.readPointers(lines.From, pointers); err != nil || !inPlace {
+			return err
+		}
+		for fence := (blocks.Range{To: pointers[0]}).Count(stride); fence*stride < pointers[lines.Len()]; fence++ {
+			after, _ := slices.BinarySearch(pointers, fence*stride+1)
+			atomic.StoreInt64(&fences[fence], lines.From+int64(after-1)) // Malformed pointers may overlap another part's.
+		}
+		for i, end := range pointers[1:] {
+			if end-pointers[i] > PageEntries && !unsorted.Load() {
+				ascends, err := c.ascends(ctx, blocks.Range{From: pointers[i], To: end})
+				if err != nil {
+					return err
 				}
-				if pageable, err = c.ascends(ctx, entries, indices); err != nil {
-					return nil, false, err
-				}
+				unsorted.CompareAndSwap(false, !ascends)
 			}
 		}
-	}
-	return fences, pageable, nil
+		return nil
+	})
+	return fences, inPlace && !unsorted.Load(), err
 }
 
+var indexStorage = sync.Pool{New: func() any { return new([1 << 13]int64) }}
+
 // ascends reports whether the indices of some entries ascend strictly, within the shape.
-func (c *compressed) ascends(ctx context.Context, entries blocks.Range, storage []int64) (bool, error) {
+func (c *compressed) ascends(ctx context.Context, entries blocks.Range) (bool, error) {
+	storage := indexStorage.Get().(*[1 << 13]int64)
+	defer indexStorage.Put(storage)
 	previous := int64(-1)
 	for part := range entries.Steps(int64(len(storage))) {
 		indices := storage[:part.Len()]

@@ -59,7 +59,7 @@ func ScannerOf(ctx context.Context, src formats.Source, transpose bool) (formats
 	case formats.DenseSource:
 		return nil, nil
 	case formats.CompressedSource:
-		_, scanner, err := readCompressed[float64](ctx, src, transpose)
+		_, scanner, err := readCompressed[float64](ctx, src, transpose, 1)
 		return scanner, err
 	}
 	scanner, _ := src.(formats.Scanner)

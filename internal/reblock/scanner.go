@@ -30,7 +30,7 @@ func AsScanner(src formats.Source) (formats.Scanner, error) {
 type surveyingScanner struct{ compressedScanner }
 
 func (s surveyingScanner) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	if _, _, err := s.arrays.survey(ctx, false); err != nil {
+	if _, _, err := s.arrays.survey(ctx, 1, false); err != nil {
 		return nil, err
 	}
 	return s.compressedScanner.Splits(ctx, size)

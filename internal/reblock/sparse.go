@@ -44,7 +44,7 @@ func loadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpo
 		lent.reader = borrowed[T]{lent.reader}
 		return &lent, src.Info(), nil
 	case formats.CompressedSource:
-		inPlace, scanner, err := readCompressed[T](ctx, src, transpose)
+		inPlace, scanner, err := readCompressed[T](ctx, src, transpose, res.Threads)
 		if scanner == nil {
 			return inPlace, src.Info(), err
 		}
@@ -56,12 +56,12 @@ func loadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpo
 }
 
 // readCompressed returns the matrix if it can be read in place, and else a scanner of it.
-func readCompressed[T blocks.Float](ctx context.Context, src formats.CompressedSource, transpose bool) (*Sparse[T], formats.Scanner, error) {
+func readCompressed[T blocks.Float](ctx context.Context, src formats.CompressedSource, transpose bool, threads int) (*Sparse[T], formats.Scanner, error) {
 	c, err := openCompressed(src)
 	if err != nil {
 		return nil, nil, err
 	}
-	fences, pageable, err := c.survey(ctx, c.ByColumn == transpose)
+	fences, pageable, err := c.survey(ctx, max(1, threads), c.ByColumn == transpose)
 	switch {
 	case err != nil:
 		return nil, nil, err
