@@ -11,9 +11,8 @@ import (
 func CutLine(text []byte) (line []byte, length int) {
 	i := 0
 	for ; i+8 <= len(text); i += 8 {
-		// Both line ends are below 14, and few other bytes are.
 		word := binary.LittleEndian.Uint64(text[i:])
-		if low := (word - 0x0e0e0e0e0e0e0e0e) &^ word & 0x8080808080808080; low != 0 {
+		if low := lowBytes(word); low != 0 {
 			if at := i + bits.TrailingZeros64(low)/8; text[at] == '\n' {
 				return text[:at], at + 1
 			}
@@ -32,6 +31,10 @@ func CutLine(text []byte) (line []byte, length int) {
 	}
 	return text, len(text)
 }
+
+// lowBytes is 0 unless some byte is below 14, as both line ends and few others
+// are. Its lowest bit is in the first of them.
+func lowBytes(word uint64) uint64 { return (word - 0x0e0e0e0e0e0e0e0e) &^ word & 0x8080808080808080 }
 
 func hasByte(word uint64, b byte) bool {
 	word ^= 0x0101010101010101 * uint64(b)

@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +19,7 @@ import (
 const (
 	// windowSize keeps the text in the L2 cache between reading and parsing.
 	windowSize = 256 << 10
-	// firstRead is short, as many walks look only at a few lines. Later ones grow.
+	// firstRead is short, as many walks from the start look only at a few lines. Later ones grow.
 	firstRead = 32 << 10
 	// overshoot is read past the end of a split, to finish its last line.
 	overshoot = 4 << 10
@@ -69,7 +70,7 @@ type Lines struct {
 	// readTo is the offset after the last byte read, and last is that byte.
 	readTo int64
 	last   byte
-	// step is half of all that was read, up to a window.
+	// step is the most to read next, if that is more than firstRead.
 	step int
 	// unended says that the line end before eof is not in the file.
 	eof, unended bool
@@ -97,7 +98,7 @@ func (f *File) Lines(ctx context.Context, span blocks.Range, maxLine int64) *Lin
 		l.end = math.MaxInt64
 	case midText:
 		// The line that holds the byte before the span is the last of an earlier one.
-		l.offset = span.From - 1
+		l.offset, l.step = span.From-1, windowSize
 	}
 	l.readTo = l.offset
 	if l.source, l.err = f.readFrom(l.offset); l.err == nil && midText {
@@ -198,6 +199,9 @@ func (l *Lines) capacity() int { return int(min(windowSize, l.maxLine+1)) }
 // end does not count yet, as an LF may follow.
 func (l *Lines) wholeLines() int {
 	n := len(bytes.TrimSuffix(l.pending, []byte("\r")))
+	for n >= 8 && lowBytes(binary.LittleEndian.Uint64(l.pending[n-8:])) == 0 {
+		n -= 8
+	}
 	for n > 0 && !isLineEnd(l.pending[n-1]) {
 		n--
 	}

@@ -26,7 +26,7 @@ func (p Pieces) Numbers(dst []float64, shape *RowShape, col int) (n, next int) {
 	l, left := p.lines, shape.Width-col
 	for ok := true; ok && n < len(dst) && len(l.ready) > 0; {
 		var count int
-		if size := l.cursorBytes(); size == 0 && len(dst)-n >= lanes {
+		if size := l.cursorBytes(); size == 0 && len(dst)-n >= lanes && shape.suitsVectors() {
 			count, left = l.vectorCells(dst[n:], shape, left)
 		} else {
 			count, left, ok = p.cursorCells(dst[n:], shape, left, cmp.Or(size, len(l.ready)))
@@ -36,13 +36,22 @@ func (p Pieces) Numbers(dst []float64, shape *RowShape, col int) (n, next int) {
 	return n, shape.Width - left
 }
 
+// suitsVectors reports whether the separator can be no part of a number.
+func (s *RowShape) suitsVectors() bool {
+	b := s.Separator
+	return b != 0 && b-'0' > 9 && signLength[b] == 0 && b|0x21 != 'e' && b != s.Point
+}
+
 // vectorCells is Numbers for one stretch, with left cells to go on the line.
 func (l *Lines) vectorCells(dst []float64, shape *RowShape, left int) (n, nextLeft int) {
 	s, found := l.nextStretch(shape.Separator, len(dst))
+	if shape.Separator != ' ' {
+		s.skipPadding(l.ready, found)
+	}
 	s.decimals(l.ready, found, shape.Point)
 	text := cursorAt(l.ready)
 	for n < found {
-		count := s.bareCells(text, n, min(found, n+left-1))
+		count := s.endingIn(shape.Separator, n, min(found, n+left-1)) - n
 		if n, left = n+count, left-count; n == found {
 			break
 		}
@@ -68,19 +77,6 @@ func (l *Lines) vectorCells(dst []float64, shape *RowShape, left int) (n, nextLe
 	copy(dst, s.values[:n])
 	l.endStretch(n, found)
 	return n, left
-}
-
-// bareCells counts the fields from one position on, and before another, that are a number and a separator.
-//
-//go:noinline
-func (s *stretch) bareCells(text cursor, from, to int) int {
-	i := uint(from)
-	for end := min(uint(to), stretchFields); i < end; i++ {
-		if math.IsNaN(s.values[i]) || s.at[i]+1 != s.starts[i+1] || text.skip(uint(s.at[i])).byte() == '\n' {
-			break
-		}
-	}
-	return int(i) - from
 }
 
 // cursorCells is Numbers for the cells that start in the next reach bytes. It

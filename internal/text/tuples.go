@@ -87,16 +87,17 @@ func (l *Lines) vectorTuples(dst []blocks.Cell[float64], shape *TupleShape) int 
 	valued := shape.Valued == WithValue || shape.Valued == OptionalValue && shape.Separator.has(end.byte())
 	if valued {
 		n = s.indices(l.ready, n, shape.Base, shape.Axes[last], &shape.Separator)
+		s.skipPadding(l.ready, n)
 		s.decimals(l.ready, n, '.')
 	} else {
 		n = s.indices(l.ready, n, shape.Base, shape.Axes[last], nil)
-		for i := range n {
-			s.at[i], s.values[i] = s.at[i]-1, 1
+		for i, at := range s.at[:n] {
+			s.at[i], s.values[i], s.after[i] = at-1, 1, text.skip(uint(at-1)).byte()
 		}
 	}
 	open, taken := shape.Valued == IgnoredValue || shape.Open && valued, 0
 	for taken < n {
-		if taken = s.cells(dst[:n], taken); taken == n || math.IsNaN(s.values[taken]) {
+		if taken = s.endingIn('\n', taken, n); taken == n || math.IsNaN(s.values[taken]) {
 			break
 		}
 		c, ok := shape.endTuple(text.skip(uint(s.at[taken])), open)
@@ -105,6 +106,7 @@ func (l *Lines) vectorTuples(dst []blocks.Cell[float64], shape *TupleShape) int 
 		}
 		taken++
 	}
+	s.cells(dst[:taken])
 	if shape.Diagonals != nil {
 		if stray := slices.IndexFunc(dst[:taken], func(c blocks.Cell[float64]) bool { return !shape.Diagonals.Contains(c.Row - c.Col) }); stray >= 0 {
 			taken = stray
@@ -114,20 +116,11 @@ func (l *Lines) vectorTuples(dst []blocks.Cell[float64], shape *TupleShape) int 
 	return taken
 }
 
-// cells fills dst from position i on. It stops at the first cell whose value is
-// missing or does not end its line, which it also stores, and returns its position.
-//
 //go:noinline
-func (s *stretch) cells(dst []blocks.Cell[float64], i int) int {
-	dst = dst[:min(len(dst), stretchFields)]
-	for ; uint(i) < uint(len(dst)); i++ {
-		v := s.values[i]
-		dst[i] = blocks.Cell[float64]{Row: int64(s.rows[i]), Col: int64(s.cols[i]), Val: v}
-		if math.IsNaN(v) || s.at[i]+1 != s.starts[i+1] {
-			break
-		}
+func (s *stretch) cells(dst []blocks.Cell[float64]) {
+	for i := range dst[:min(len(dst), stretchFields)] {
+		dst[i] = blocks.Cell[float64]{Row: int64(s.rows[i]), Col: int64(s.cols[i]), Val: s.values[i]}
 	}
-	return i
 }
 
 // endTuple moves to the next line, past any more fields if open.
@@ -229,9 +222,7 @@ func (c cursor) rareIndex(n uint64, count uint) (uint64, cursor) {
 // nextLine moves to the next line, whatever is left of this one.
 func (c cursor) nextLine() cursor {
 	for {
-		// Both line ends are below 14, and few other bytes are.
-		word := c.word() ^ 0x3030303030303030
-		low := (word - 0x0e0e0e0e0e0e0e0e) &^ word & 0x8080808080808080
+		low := lowBytes(c.word() ^ zeroDigits)
 		if low == 0 {
 			c = c.skip(8)
 			continue

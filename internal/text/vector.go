@@ -1,7 +1,9 @@
 package text
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"sync"
 	"unsafe"
 )
@@ -14,7 +16,8 @@ import (
 const (
 	// stretchFields is the most that are read at once. Their arrays fit the L1 cache.
 	stretchFields = 128
-	lanes         = 4
+	// lanes is the most that one instruction takes.
+	lanes = 8
 	// vectorMargin is how far the routines may read before and after the text.
 	vectorMargin = 96
 
@@ -31,7 +34,16 @@ type stretch struct {
 	// at is how far each has been read.
 	at, rows, cols [stretchFields + lanes]int
 	values         [stretchFields + lanes]float64
-	parts          [stretchFields + lanes]decimalParts
+	// after is the byte that follows each value. It is no separator where a value is
+	// NaN, and may be none elsewhere.
+	after [stretchFields + lanes]byte
+
+	// These pass from one routine for decimals to the next. lengths is without any
+	// exponent, and unmoved counts the digits after any point, or else all.
+	lengths, digits, unmoved [stretchFields + lanes]uint32
+	// signs is the top of a value's bits, and powers is its place in vectorTables.
+	signs, powers [stretchFields + lanes]uint32
+	groups        [stretchFields + lanes][8]uint32
 }
 
 // pace decides whose turn it is to read.
@@ -91,14 +103,7 @@ func (s *stretch) indices(text []byte, n int, base int64, axis Axis, after *Sepa
 	return min(n, addIndices(unsafe.SliceData(text), &s.at[0], &s.rows[0], &s.cols[0], n, &wanted))
 }
 
-// decimalParts is a number without its sign: 32 digits in groups of four, and a
-// power of ten as a sum.
-type decimalParts struct {
-	groups [8]uint32
-	power  [2]float64
-}
-
-// decimals reads a number, perhaps after one space, in each of n fields. The value
+// decimals reads a number in each of n fields. The value
 // is NaN unless it has at most 23 digits, a power of ten in the table, and is no tie.
 //
 // The digits are exactly the sum of two floats, and the power is within 2^-104 of
@@ -106,9 +111,32 @@ type decimalParts struct {
 // midpoint between two floats is within the margin of 2^-96.
 func (s *stretch) decimals(text []byte, n int, point byte) {
 	if n > 0 {
-		cutDecimals(unsafe.SliceData(text), &s.at[0], n, point, tables(), &s.parts[0], &s.values[0])
-		roundDecimals(&s.parts[0], n, &s.values[0])
+		measureDecimals(unsafe.SliceData(text), s, n, point)
+		cutDecimals(unsafe.SliceData(text), s, n, tables())
+		roundDecimals(s, n, tables())
 	}
+}
+
+// skipPadding moves each of n fields past one space, if the first or the second has one.
+func (s *stretch) skipPadding(text []byte, n int) {
+	start := cursorAt(text)
+	if n > 1 && (start.skip(uint(s.at[0])).byte() == ' ' || start.skip(uint(s.at[1])).byte() == ' ') {
+		for i, at := range s.at[:n] {
+			if start.skip(uint(at)).byte() == ' ' {
+				s.at[i]++
+			}
+		}
+	}
+}
+
+// endingIn returns the first position from one on, and at most another, whose value is not plainly followed by b.
+func (s *stretch) endingIn(b byte, from, to int) int {
+	for ; from < to; from += 8 {
+		if other := binary.LittleEndian.Uint64(s.after[from:]) ^ 0x0101010101010101*uint64(b); other != 0 {
+			return min(to, from+bits.TrailingZeros64(other)/8)
+		}
+	}
+	return to
 }
 
 type vectorTables struct {

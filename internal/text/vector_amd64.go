@@ -12,7 +12,10 @@ func findStarts(text *byte, size int, separator byte, starts *int, most int) (co
 func addIndices(text *byte, at, rows, cols *int, n int, axis *vectorAxis) (good int)
 
 //go:noescape
-func cutDecimals(text *byte, at *int, n int, point byte, tables *vectorTables, parts *decimalParts, signs *float64)
+func measureDecimals(text *byte, s *stretch, n int, point byte)
 
 //go:noescape
-func roundDecimals(parts *decimalParts, n int, values *float64)
+func cutDecimals(text *byte, s *stretch, n int, tables *vectorTables)
+
+//go:noescape
+func roundDecimals(s *stretch, n int, tables *vectorTables)

@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // The methods of stretch, in vector.go, say what these routines do.
@@ -104,32 +105,32 @@ four:
 	VPSHUFLW     $0x08, Y2, Y2
 	VPSHUFHW     $0x08, Y2, Y2
 	VPMADDWD     Y10, Y2, Y2
-	VPBROADCASTQ 0(R10), Y6
+	VPBROADCASTQ vectorAxis_base(R10), Y6
 	VPSUBQ       Y6, Y2, Y2
 
 	// The sign of Y0 says that the byte after it is right, and that it has digits and is in range.
 	VPSRLVQ      Y4, Y0, Y0
 	VPSLLVQ      Y5, Y1, Y1
 	VPOR         Y1, Y0, Y0
-	VPBROADCASTQ 32(R10), Y6
+	VPBROADCASTQ vectorAxis_mask(R10), Y6
 	VPAND        Y6, Y0, Y0
-	VPBROADCASTQ 40(R10), Y6
+	VPBROADCASTQ vectorAxis_after(R10), Y6
 	VPCMPEQQ     Y6, Y0, Y1
-	VPBROADCASTQ 48(R10), Y6
+	VPBROADCASTQ vectorAxis_after+8(R10), Y6
 	VPCMPEQQ     Y6, Y0, Y0
 	VPOR         Y1, Y0, Y0
 	VPSUBQ       Y3, Y8, Y3
 	VPAND        Y3, Y0, Y0
 	VPANDN       Y0, Y2, Y0
-	VPBROADCASTQ 8(R10), Y6
+	VPBROADCASTQ vectorAxis_size(R10), Y6
 	VPSUBQ       Y6, Y2, Y6
 	VPAND        Y6, Y0, Y0
 
-	VPBROADCASTQ 16(R10), Y6
+	VPBROADCASTQ vectorAxis_rowStep(R10), Y6
 	VPMULUDQ     Y6, Y2, Y6
 	VPADDQ       (R8)(CX*8), Y6, Y6
 	VMOVDQU      Y6, (R8)(CX*8)
-	VPBROADCASTQ 24(R10), Y6
+	VPBROADCASTQ vectorAxis_colStep(R10), Y6
 	VPMULUDQ     Y6, Y2, Y6
 	VPADDQ       (R9)(CX*8), Y6, Y6
 	VMOVDQU      Y6, (R9)(CX*8)
@@ -151,170 +152,194 @@ done:
 	VZEROUPPER
 	RET
 
-// EXPONENT_DIGIT adds the digit at AX to BX, or ends the exponent.
-#define EXPONENT_DIGIT \
-	MOVBLZX (SI)(AX*1), R12; \
-	SUBL    $'0', R12; \
-	CMPL    R12, $9; \
-	JHI     scale; \
-	LEAL    (BX)(BX*4), BX; \
-	LEAL    (R12)(BX*2), BX; \
-	INCQ    AX
+// LOWEST_BIT keeps only the lowest bit of each lane, and BIT_NUMBER gives 127 plus its number.
+#define LOWEST_BIT(from, to) VPSUBD from, Y8, to; VPAND from, to, to
+#define BIT_NUMBER(Y) VCVTDQ2PS Y, Y; VPSRLD $23, Y, Y
 
-// func cutDecimals(text *byte, at *int, n int, point byte, tables *vectorTables, parts *decimalParts, signs *float64)
-TEXT ·cutDecimals(SB), NOSPLIT, $0-56
+// func measureDecimals(text *byte, s *stretch, n int, point byte)
+TEXT ·measureDecimals(SB), NOSPLIT, $0-25
 	MOVQ    text+0(FP), SI
-	MOVQ    at+8(FP), R8
-	MOVQ    n+16(FP), R13
+	MOVQ    s+8(FP), DI
+	MOVQ    n+16(FP), DX
 	MOVBLZX point+24(FP), AX
 	VMOVQ   AX, X0
-	VPBROADCASTB X0, Y11
-	MOVQ    tables+32(FP), R14
-	MOVQ    parts+40(FP), DI
-	MOVQ    signs+48(FP), R9
+	VPBROADCASTB X0, Y13
 	SPREAD(0x3030303030303030, Y15)
 	SPREAD(0x7676767676767676, Y14)
-	SPREAD(0x010a010a010a010a, Y13)
-	SPREAD(0x0001006400010064, Y12)
 	XORL    CX, CX
 
-	// Two short loops overlap more numbers than one long one. The first leaves in
-	// parts the count of digits, and how many follow the point.
-measure:
-	MOVQ (R8)(CX*8), AX
-	CMPB (SI)(AX*1), $' '
-	JEQ  space
-
-sign:
+	// For now, digits has a bit for each byte that is none, and unmoved for each point.
+one:
+	MOVQ      stretch_at(DI)(CX*8), AX
 	VMOVDQU   (SI)(AX*1), Y0
-	VPCMPEQB  Y0, Y11, Y1
+	VMOVD     X0, stretch_signs(DI)(CX*4)
+	VPCMPEQB  Y0, Y13, Y1
 	VPXOR     Y0, Y15, Y0
 	VPADDUSB  Y14, Y0, Y0
-	VPMOVMSKB Y0, DX
-	VPMOVMSKB Y1, R11
-	XORL      BX, BX
-	CMPB      (SI)(AX*1), $'-'
-	SETEQ     BX
-	XORL      BX, DX
-	TZCNTL    DX, R10
-	BLSIL     DX, R12
-	ANDL      R12, R11
-	XORL      R11, DX
-	TZCNTL    DX, DX
-	ADDQ      DX, AX
-	MOVQ      AX, (R8)(CX*8)
-	NEGL      R11
-	SBBL      R10, DX
-	SUBL      BX, R10
-	ADDL      DX, R10
-	MOVL      R10, (DI)
-	MOVL      DX, 4(DI)
-	MOVL      R11, 8(DI)
-	SHLQ      $63, BX
-	MOVQ      BX, (R9)(CX*8)
-	ADDQ      $48, DI
+	VPMOVMSKB Y0, AX
+	VPMOVMSKB Y1, BX
+	MOVL      AX, stretch_digits(DI)(CX*4)
+	MOVL      BX, stretch_unmoved(DI)(CX*4)
 	INCQ      CX
-	CMPQ      CX, R13
-	JLT       measure
+	CMPQ      CX, DX
+	JLT       one
 
-	MOVQ parts+40(FP), DI
+	SPREAD(0x000000ff000000ff, Y15)
+	SPREAD(0x0000002d0000002d, Y14) // '-'
+	SPREAD(0x0000007f0000007f, Y13)
+	SPREAD(0x0000001800000018, Y12) // One digit too many.
+	SPREAD(0x0000008000000080, Y11) // Where the table has 10^0.
+	VPXOR Y8, Y8, Y8
+	XORL  CX, CX
+
+eight:
+	// Y0 is -1 after a minus, Y2 is the bit of the first other byte, and Y3 is -1 if that is a point.
+	VPAND    stretch_signs(DI)(CX*4), Y15, Y0
+	VPCMPEQD Y14, Y0, Y0
+	VPADDD   stretch_digits(DI)(CX*4), Y0, Y1
+	LOWEST_BIT(Y1, Y2)
+	VPAND    stretch_unmoved(DI)(CX*4), Y2, Y3
+	VPXOR    Y3, Y1, Y1
+	VPCMPEQD Y2, Y3, Y3
+	LOWEST_BIT(Y1, Y4)
+	BIT_NUMBER(Y2)
+	BIT_NUMBER(Y4)
+
+	// Y4 is the length, Y5 the count of digits, and Y2 of those after the point.
+	VPSUBD Y2, Y4, Y2
+	VPADDD Y3, Y2, Y2
+	VPSUBD Y13, Y4, Y4
+	VPADDD Y3, Y4, Y5
+	VPADDD Y0, Y5, Y5
+
+	// All counts are 0 for a number that is declined.
+	VPCMPGTD  Y8, Y5, Y6
+	VPCMPGTD  Y5, Y12, Y7
+	VPAND     Y7, Y6, Y6
+	VPAND     Y6, Y2, Y2
+	VPAND     Y6, Y4, Y4
+	VPAND     Y6, Y5, Y5
+	VPBLENDVB Y3, Y2, Y5, Y3
+	VPSUBD    Y2, Y11, Y2
+	VPCMPEQD  Y8, Y6, Y6
+	VPSLLD    $31, Y0, Y0
+	VPOR      Y6, Y0, Y0
+	VMOVDQU   Y0, stretch_signs(DI)(CX*4)
+	VMOVDQU   Y2, stretch_powers(DI)(CX*4)
+	VMOVDQU   Y3, stretch_unmoved(DI)(CX*4)
+	VMOVDQU   Y4, stretch_lengths(DI)(CX*4)
+	VMOVDQU   Y5, stretch_digits(DI)(CX*4)
+	ADDQ      $8, CX
+	CMPQ      CX, DX
+	JLT       eight
+	VZEROUPPER
+	RET
+
+// func cutDecimals(text *byte, s *stretch, n int, tables *vectorTables)
+TEXT ·cutDecimals(SB), NOSPLIT, $0-32
+	MOVQ text+0(FP), SI
+	MOVQ s+8(FP), DI
+	MOVQ n+16(FP), R13
+	MOVQ tables+24(FP), R8
+	LEAQ stretch_groups(DI), R9
+	SPREAD(0x010a010a010a010a, Y15)
+	SPREAD(0x0001006400010064, Y14)
 	XORL CX, CX
 
 number:
-	MOVQ (R8)(CX*8), AX
-	MOVL (DI), R12
-	MOVL 4(DI), R11
-	LEAL -1(R12), BX
-	CMPL BX, $23
-	JCC  decline
-
 	// Two loads, one byte apart, close the gap that the point leaves.
-	MOVLQSX    8(DI), DX
-	SARQ       $63, DX
-	ADDQ       AX, DX
-	VMOVDQU    -32(SI)(DX*1), Y0
-	VMOVDQU    (R14)(R11*1), Y1
+	MOVL       stretch_lengths(DI)(CX*4), AX
+	ADDQ       stretch_at(DI)(CX*8), AX
+	MOVL       stretch_unmoved(DI)(CX*4), BX
+	MOVL       stretch_digits(DI)(CX*4), DX
+	VMOVDQU    -33(SI)(AX*1), Y0
+	VMOVDQU    vectorTables_last(R8)(BX*1), Y1
 	VPBLENDVB  Y1, -32(SI)(AX*1), Y0, Y0
-	VPSUBUSB   64(R14)(R12*1), Y0, Y0
-	VPMADDUBSW Y13, Y0, Y0
-	VPMADDWD   Y12, Y0, Y0
-	VMOVDQU    Y0, (DI)
-
-	MOVBLZX (SI)(AX*1), BX
-	ORL     $0x21, BX
-	CMPL    BX, $'e'
-	JEQ     exponent
-	MOVL    $128, BX
-
-power:
-	SUBL    R11, BX
-	CMPL    BX, $256
-	JCC     decline
-	ADDL    BX, BX
-	VMOVDQU 128(R14)(BX*8), X0
-	VMOVDQU X0, 32(DI)
+	VPSUBUSB   vectorTables_digits(R8)(DX*1), Y0, Y0
+	VPMADDUBSW Y15, Y0, Y0
+	VPMADDWD   Y14, Y0, Y0
+	VMOVDQU    Y0, (R9)
+	MOVBLZX    (SI)(AX*1), BX
+	CMPL       BX, $'D'
+	JCC        letter
 
 next:
-	ADDQ $48, DI
+	MOVB BX, stretch_after(DI)(CX*1)
+	MOVQ AX, stretch_at(DI)(CX*8)
+	ADDQ $32, R9
 	INCQ CX
 	CMPQ CX, R13
 	JLT  number
 	VZEROUPPER
 	RET
 
-exponent:
+letter:
+	MOVL BX, DX
+	ORL  $0x21, DX
+	CMPL DX, $'e'
+	JNE  next
+
 	// A comma lies between the two signs, so DX is 1 or -1 if there is one.
 	MOVBLZX 1(SI)(AX*1), BX
-	ADDQ    $2, AX
+	ADDQ    $3, AX
 	MOVL    $',', DX
 	SUBL    BX, DX
 	LEAL    1(DX), BX
 	TESTL   $-3, BX
 	JNE     unsigned
 
-digits:
-	MOVBLZX (SI)(AX*1), BX
-	SUBL    $'0', BX
-	CMPL    BX, $9
+first:
+	MOVBLZX -1(SI)(AX*1), R10
+	SUBL    $'0', R10
+	CMPL    R10, $9
 	JHI     decline
+
+#define EXPONENT_DIGIT \
+	MOVBLZX (SI)(AX*1), BX; \
+	LEAL    -48(BX), R11; \
+	CMPL    R11, $9; \
+	JHI     scale; \
+	LEAL    (R10)(R10*4), R10; \
+	LEAL    (R11)(R10*2), R10; \
 	INCQ    AX
+
+	// After a third digit BX is still that digit, which ends no field.
 	EXPONENT_DIGIT
 	EXPONENT_DIGIT
 
 scale:
-	MOVQ  AX, (R8)(CX*8)
-	IMULL DX, BX
-	ADDL  $128, BX
-	JMP   power
+	IMULL DX, R10
+	ADDL  stretch_powers(DI)(CX*4), R10
+	MOVB  R10, stretch_powers(DI)(CX*4)
+	CMPL  R10, $256
+	JCS   next
+
+decline:
+	MOVL $-1, stretch_signs(DI)(CX*4)
+	JMP  next
 
 unsigned:
 	DECQ AX
 	MOVL $1, DX
-	JMP  digits
+	JMP  first
 
-space:
-	INCQ AX
-	JMP  sign
-
-decline:
-	MOVQ $-1, (R9)(CX*8)
-	JMP  next
-
-// func roundDecimals(parts *decimalParts, n int, values *float64)
+// func roundDecimals(s *stretch, n int, tables *vectorTables)
 TEXT ·roundDecimals(SB), NOSPLIT, $0-24
-	MOVQ parts+0(FP), SI
-	MOVQ n+8(FP), CX
-	MOVQ values+16(FP), DI
+	MOVQ s+0(FP), DI
+	MOVQ n+8(FP), R13
+	MOVQ tables+16(FP), R8
+	LEAQ stretch_groups(DI), SI
 	SPREAD(0x0001271000012710, Y15)
 	SPREAD(0x4197d78400000000, Y14) // 1e8
 	SPREAD(0x39f0000000000000, Y13) // 2^-96
+	XORL CX, CX
 
 four:
 	// Y0, Y1 and Y2 get eight digits each, the first ones in Y0.
 	VMOVDQU      (SI), Y0
-	VMOVDQU      96(SI), Y1
-	VPACKUSDW    48(SI), Y0, Y0
-	VPACKUSDW    144(SI), Y1, Y1
+	VMOVDQU      64(SI), Y1
+	VPACKUSDW    32(SI), Y0, Y0
+	VPACKUSDW    96(SI), Y1, Y1
 	VPMADDWD     Y15, Y0, Y0
 	VPMADDWD     Y15, Y1, Y1
 	VSHUFPS      $0x88, Y1, Y0, Y3
@@ -331,10 +356,18 @@ four:
 	VFMADD231PD Y14, Y0, Y3
 	VFMSUB213PD Y3, Y14, Y0
 	VADDPD      Y2, Y0, Y0
-	VMOVUPD     32(SI), X1
-	VMOVUPD     80(SI), X2
-	VINSERTF128 $1, 128(SI), Y1, Y1
-	VINSERTF128 $1, 176(SI), Y2, Y2
+	MOVL        stretch_powers(DI)(CX*4), AX
+	MOVL        stretch_powers+4(DI)(CX*4), BX
+	MOVL        stretch_powers+8(DI)(CX*4), DX
+	MOVL        stretch_powers+12(DI)(CX*4), R9
+	ADDL        AX, AX
+	ADDL        BX, BX
+	ADDL        DX, DX
+	ADDL        R9, R9
+	VMOVUPD     vectorTables_powers(R8)(AX*8), X1
+	VMOVUPD     vectorTables_powers(R8)(BX*8), X2
+	VINSERTF128 $1, vectorTables_powers(R8)(DX*8), Y1, Y1
+	VINSERTF128 $1, vectorTables_powers(R8)(R9*8), Y2, Y2
 	VUNPCKLPD   Y2, Y1, Y4
 	VUNPCKHPD   Y2, Y1, Y5
 
@@ -353,12 +386,19 @@ four:
 	VADDPD       Y1, Y3, Y3
 	VCMPPD       $4, Y2, Y3, Y3
 	VORPD        Y3, Y2, Y2
-	VORPD        (DI), Y2, Y2
-	VMOVUPD      Y2, (DI)
+	VPMOVZXDQ    stretch_signs(DI)(CX*4), Y3
+	VPSLLQ       $32, Y3, Y3
+	VORPD        Y3, Y2, Y2
+	VMOVUPD      Y2, stretch_values(DI)(CX*8)
+	VCMPPD       $3, Y2, Y2, Y2
+	VTESTPD      Y2, Y2
+	JEQ          next
+	MOVL         $0, stretch_after(DI)(CX*1)
 
-	ADDQ $192, SI
-	ADDQ $32, DI
-	SUBQ $4, CX
-	JGT  four
+next:
+	ADDQ $128, SI
+	ADDQ $4, CX
+	CMPQ CX, R13
+	JLT  four
 	VZEROUPPER
 	RET

@@ -31,7 +31,7 @@ func withCursors[T any](read func() T) T {
 }
 
 // vectorDecimals returns the value of each spelling, or NaN unless it is read to its end.
-func vectorDecimals(spellings []string) (values []float64) {
+func vectorDecimals(t *testing.T, spellings []string) (values []float64) {
 	var s stretch
 	for some := range slices.Chunk(spellings, stretchFields) {
 		text := []byte(strings.Repeat("7", vectorMargin))
@@ -41,7 +41,9 @@ func vectorDecimals(spellings []string) (values []float64) {
 		}
 		s.decimals(append(text, strings.Repeat("7", vectorMargin)...), len(some), '.')
 		for i, v := range s.values[:len(some)] {
-			if s.at[i] >= len(text) || text[s.at[i]] != '\n' {
+			ends := s.at[i] < len(text) && text[s.at[i]] == '\n'
+			require.True(t, s.after[i] != '\n' || ends && !math.IsNaN(v), some[i])
+			if !ends {
 				v = math.NaN()
 			}
 			values = append(values, v)
@@ -64,8 +66,8 @@ func TestVectorDecimalsEqualStrconv(t *testing.T) {
 			fmt.Sprintf("%s.%s%c%d", digits(rng.IntN(16)), digits(rng.IntN(16)), "eEdD"[rng.IntN(4)], rng.IntN(320)-160),
 			strconv.FormatFloat(math.Ldexp(1, rng.IntN(800)-400), 'e', rng.IntN(23), 64))
 	}
-	all := slices.Concat(ordinary, others, spellings, []string{"", "1e,5", "1e*5", "1e/5", "-e", "1e-", "1e1234"})
-	for i, got := range vectorDecimals(all) {
+	all := slices.Concat(ordinary, others, spellings, []string{"", "1e,5", "1e*5", "1e/5", "-e", "1e-", "1e1234", "1e-005", "-.5", "-", "1..", "1|", strings.Repeat("1", 31), "-" + strings.Repeat("1", 30) + ".", "0." + strings.Repeat("0", 29)})
+	for i, got := range vectorDecimals(t, all) {
 		if math.IsNaN(got) {
 			require.GreaterOrEqual(t, i, len(ordinary), "%q is declined", all[i])
 		} else if !grammar.MatchString(all[i]) || math.Float64bits(got) != math.Float64bits(reference(t, all[i])) {
@@ -162,12 +164,12 @@ func TestVectorCellsEqualCursors(t *testing.T) {
 	needVectors(t)
 	rng := rand.New(rand.NewPCG(10, 10))
 	for range 200 {
-		separator, width, fills := pick(rng, ",", ",", ", ", " ", "  ", "\t", ";"), pick(rng, 1, 3, 20), rng.IntN(2) == 0
+		separator, width, fills := pick(rng, ",", ",", ", ", " ", "  ", "\t", ";", "|", "-"), pick(rng, 1, 3, 20), rng.IntN(2) == 0
 		table, point := randomTable(rng, 0, width, separator), byte('.')
 		if separator == ";" {
 			table, point = strings.ReplaceAll(table, ".", ","), ','
 		}
-		dst := make([]float64, pick(rng, 3, 50, 4096))
+		dst := make([]float64, pick(rng, 3, 9, 50, 4096))
 		requireSameAsCursors(t, table, func(lines *Lines) (notes []string) {
 			shape := RowShape{Separator: separator[0], Point: point, Width: width, Fills: fills, Filler: -7}
 			for n, col := 0, 0; lines.More(); {
