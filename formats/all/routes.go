@@ -140,9 +140,9 @@ func (r *toFolder) close() {
 }
 
 // The names that Hadoop, Spark and SystemDS give to parts, and to what goes with them.
-var (
-	partName   = regexp.MustCompile(`^(part-([mr]-)?|\d+-[mr]-)\d{5}`)
-	markerName = regexp.MustCompile(`^(_SUCCESS|\..+\.crc)$`)
+const (
+	partPattern   = `^(part-([mr]-)?|\d+-[mr]-)\d{5}`
+	markerPattern = `^(_SUCCESS|\..+\.crc)$`
 )
 
 // checkEarlier fails unless all that would be replaced is a job's output in the same format.
@@ -155,6 +155,7 @@ func (r *toFolder) checkEarlier() error {
 		}
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
+	partName, markerName := regexp.MustCompile(partPattern), regexp.MustCompile(markerPattern)
 	for _, entry := range entries {
 		name := entry.Name()
 		if entry.Type().IsRegular() && (markerName.MatchString(name) || partName.MatchString(name) && r.isOurs(path, name)) {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mapmm/mapmm/internal/memory"
 )
 
 // The exit statuses.
@@ -40,6 +42,8 @@ func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, 
 // Main runs the command that os.Args names, reports its error on one line, and
 // returns the exit status. The command's context ends on SIGINT, SIGTERM or SIGHUP.
 func Main(root *cobra.Command) int {
+	// This takes some files to find out, and is ready by the time that a job asks.
+	go memory.Machine()
 	ctx := watchSignals()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	err := root.ExecuteContext(ctx)

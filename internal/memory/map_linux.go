@@ -14,6 +14,8 @@ func mapAnonymous(size int) (mapping, usable []byte) {
 		return nil, nil
 	}
 	if slack == 0 {
+		// So small a buffer is as a rule filled, and one call costs less than its page faults.
+		_ = unix.Madvise(mapping, unix.MADV_POPULATE_WRITE)
 		return mapping, mapping
 	}
 	usable = alignUp(mapping, hugePage)
