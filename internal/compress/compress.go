@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -29,13 +30,21 @@ type Codec struct {
 }
 
 var (
-	gzipCodec = &Codec{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }, packGzip}
+	gzipCodec = &Codec{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, openGzip, packGzip}
 	// The second magic is the skippable frame that pzstd starts with.
 	zstdCodec  = &Codec{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd}
 	bzip2Codec = &Codec{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil}
 
 	codecs = []*Codec{gzipCodec, zstdCodec, bzip2Codec}
 )
+
+// gzipReaders are kept, as a file is opened several times for a look at its start.
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+func openGzip(r io.Reader) (io.Reader, error) {
+	z := gzipReaders.Get().(*gzip.Reader)
+	return z, z.Reset(r)
+}
 
 func find(matches func(*Codec) bool) *Codec {
 	if i := slices.IndexFunc(codecs, matches); i >= 0 {
@@ -98,8 +107,11 @@ func (d *decoder) Read(p []byte) (int, error) {
 }
 
 func (d *decoder) Close() error {
-	if z, ok := d.plain.(*zstd.Decoder); ok {
+	switch z := d.plain.(type) {
+	case *zstd.Decoder:
 		spareDecoders.put(z)
+	case *gzip.Reader:
+		gzipReaders.Put(z)
 	}
 	d.plain = nil
 	return nil

@@ -6,7 +6,12 @@ package text
 
 // Numbers parses lines of one number into dst, and returns their count.
 func (l *Lines) Numbers(dst []float64) int {
-	start, size := cursorAt(l.ready), len(l.ready)
+	if l.cursorBytes() == 0 {
+		if n := l.vectorNumbers(dst); n > 0 {
+			return n
+		}
+	}
+	start, size := cursorAt(l.ready), l.cursorBytes()
 	line, n := start, 0
 	for ; n < len(dst) && line.since(start) < size; n++ {
 		v, c, ok := line.skipBlanks().decimal()
@@ -20,6 +25,24 @@ func (l *Lines) Numbers(dst []float64) int {
 	}
 	l.advance(line.since(start))
 	return n
+}
+
+// vectorNumbers is Numbers for one stretch.
+func (l *Lines) vectorNumbers(dst []float64) int {
+	s, found := l.nextStretch('\n', len(dst))
+	s.skipPadding(l.ready, found)
+	s.decimals(l.ready, found, '.')
+	taken := copy(dst, s.values[:s.wholeLines(l.ready, found, nil)])
+	l.endStretch(taken, found)
+	return taken
+}
+
+// endRecord is endLine that passes any more fields, if it is told what separates them.
+func (c cursor) endRecord(open *Separator) (cursor, bool) {
+	if open != nil && open.has(c.byte()) {
+		return c.nextLine(), true
+	}
+	return c.endLine()
 }
 
 func (c cursor) skipBlanks() cursor {

@@ -9,7 +9,7 @@ import (
 )
 
 // maxSurveyors is enough goroutines to look at text as fast as it can be read.
-const maxSurveyors = 8
+const maxSurveyors = 16
 
 // Survey is the parallel pass that a source makes over its splits when a scan of
 // one depends on the others. It returns what visit found in each.

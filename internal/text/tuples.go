@@ -95,17 +95,7 @@ func (l *Lines) vectorTuples(dst []blocks.Cell[float64], shape *TupleShape) int 
 			s.at[i], s.values[i], s.after[i] = at-1, 1, text.skip(uint(at-1)).byte()
 		}
 	}
-	open, taken := shape.Valued == IgnoredValue || shape.Open && valued, 0
-	for taken < n {
-		if taken = s.endingIn('\n', taken, n); taken == n || math.IsNaN(s.values[taken]) {
-			break
-		}
-		c, ok := shape.endTuple(text.skip(uint(s.at[taken])), open)
-		if !ok || c.since(text) != s.starts[taken+1] {
-			break
-		}
-		taken++
-	}
+	taken := s.wholeLines(l.ready, n, shape.openAfter(valued))
 	s.cells(dst[:taken])
 	if shape.Diagonals != nil {
 		if stray := slices.IndexFunc(dst[:taken], func(c blocks.Cell[float64]) bool { return !shape.Diagonals.Contains(c.Row - c.Col) }); stray >= 0 {
@@ -123,12 +113,12 @@ func (s *stretch) cells(dst []blocks.Cell[float64]) {
 	}
 }
 
-// endTuple moves to the next line, past any more fields if open.
-func (s *TupleShape) endTuple(c cursor, open bool) (cursor, bool) {
-	if open && s.Separator.has(c.byte()) {
-		return c.nextLine(), true
+// openAfter returns the separator if more fields may follow a value, or the indices of a line with none.
+func (s *TupleShape) openAfter(value bool) *Separator {
+	if s.Valued == IgnoredValue || s.Open && value {
+		return &s.Separator
 	}
-	return c.endLine()
+	return nil
 }
 
 // cursorTuples is Tuples for the lines that start in the next size bytes.
@@ -196,7 +186,7 @@ lines:
 		if !ok {
 			break
 		}
-		if c, ok = shape.endTuple(c, shape.Open); !ok {
+		if c, ok = c.endRecord(shape.openAfter(true)); !ok {
 			break
 		}
 		line = c

@@ -38,12 +38,13 @@ type stretch struct {
 	// NaN, and may be none elsewhere.
 	after [stretchFields + lanes]byte
 
-	// These pass from one routine for decimals to the next. lengths is without any
-	// exponent, and unmoved counts the digits after any point, or else all.
-	lengths, digits, unmoved [stretchFields + lanes]uint32
+	// The rest passes from one routine for decimals to the next. lengths is without
+	// any exponent, and unmoved counts the digits after any point, or else all.
+	lengths, digits, unmoved [stretchFields + lanes]uint32 //nolint:unused // Assembly uses it.
 	// signs is the top of a value's bits, and powers is its place in vectorTables.
-	signs, powers [stretchFields + lanes]uint32
-	groups        [stretchFields + lanes][8]uint32
+	signs, powers [stretchFields + lanes]uint32 //nolint:unused // Assembly uses it.
+	// groups is 32 digits, by fours.
+	groups [stretchFields + lanes][8]uint32 //nolint:unused // Assembly uses it.
 }
 
 // pace decides whose turn it is to read.
@@ -137,6 +138,21 @@ func (s *stretch) endingIn(b byte, from, to int) int {
 		}
 	}
 	return to
+}
+
+// wholeLines returns how many of n lines come before one that has no value, or
+// goes on after it. It takes open as endRecord does.
+func (s *stretch) wholeLines(text []byte, n int, open *Separator) int {
+	start := cursorAt(text)
+	for i := s.endingIn('\n', 0, n); i < n; i = s.endingIn('\n', i+1, n) {
+		if math.IsNaN(s.values[i]) {
+			return i
+		}
+		if c, ok := start.skip(uint(s.at[i])).endRecord(open); !ok || c.since(start) != s.starts[i+1] {
+			return i
+		}
+	}
+	return n
 }
 
 type vectorTables struct {

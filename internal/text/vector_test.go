@@ -116,6 +116,17 @@ func declined(lines *Lines) string {
 	return fmt.Sprintf("declined %q at %d", lines.Line(), lines.Offset())
 }
 
+// noteTaken notes what was taken or, if that is nothing, the line that was declined.
+func noteTaken[T any](notes []string, taken []T, lines *Lines) []string {
+	if len(taken) == 0 {
+		return append(notes, declined(lines))
+	}
+	for _, item := range taken {
+		notes = append(notes, fmt.Sprint(item))
+	}
+	return notes
+}
+
 func TestVectorTuplesEqualCursors(t *testing.T) {
 	needVectors(t)
 	rng := rand.New(rand.NewPCG(8, 8))
@@ -130,13 +141,21 @@ func TestVectorTuplesEqualCursors(t *testing.T) {
 		table := randomTable(rng, len(shape.Axes), pick(rng, 0, 1, 1, 2), string(shape.Separator[rng.IntN(2)]))
 		requireSameAsCursors(t, table, func(lines *Lines) (notes []string) {
 			for lines.More() {
-				n := lines.Tuples(dst, &shape)
-				for _, cell := range dst[:n] {
-					notes = append(notes, fmt.Sprint(cell))
-				}
-				if n == 0 {
-					notes = append(notes, declined(lines))
-				}
+				notes = noteTaken(notes, dst[:lines.Tuples(dst, &shape)], lines)
+			}
+			return notes
+		})
+	}
+}
+
+func TestVectorNumbersEqualCursors(t *testing.T) {
+	needVectors(t)
+	rng := rand.New(rand.NewPCG(13, 13))
+	for range 100 {
+		dst := make([]float64, pick(rng, 1, 7, 4096))
+		requireSameAsCursors(t, randomTable(rng, 0, 1, " "), func(lines *Lines) (notes []string) {
+			for lines.More() {
+				notes = noteTaken(notes, dst[:lines.Numbers(dst)], lines)
 			}
 			return notes
 		})
@@ -174,11 +193,8 @@ func TestVectorCellsEqualCursors(t *testing.T) {
 			shape := RowShape{Separator: separator[0], Point: point, Width: width, Fills: fills, Filler: -7}
 			for n, col := 0, 0; lines.More(); {
 				n, col = Pieces{lines}.Numbers(dst, &shape, col)
-				for _, v := range dst[:n] {
-					notes = append(notes, strconv.FormatFloat(v, 'x', -1, 64))
-				}
-				if n == 0 {
-					notes, col = append(notes, declined(lines), fmt.Sprint(col, shape.Filled)), 0
+				if notes = noteTaken(notes, dst[:n], lines); n == 0 {
+					notes, col = append(notes, fmt.Sprint(col, shape.Filled)), 0
 				}
 			}
 			return notes
