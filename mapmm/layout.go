@@ -102,6 +102,8 @@ func (l *layout) waitingBytes() int64 {
 // fit spreads the ideal tile over the threads, and then shrinks reads, tiles and
 // at last threads until all fits in memory. steps derives Steps and threadBytes.
 func (l *layout) fit(partitions int64, steps func()) {
+	// A tile is better wide than square, since a file is read faster in long runs.
+	const widest = 2
 	l.readLimit = 32 * mib
 	steps()
 	l.limitThreads()
@@ -117,10 +119,10 @@ func (l *layout) fit(partitions int64, steps func()) {
 			return
 		case l.readLimit > max(256*kib, saturate.Mul(l.rows, l.cols, l.size)):
 			l.readLimit /= 2
-		case l.cols > leastSide && l.cols >= l.rows:
-			l.cols = evenly(l.n, l.cols/2, colUnit)
+		case l.cols > leastSide && (l.cols >= widest*l.rows || l.rows <= leastSide):
+			l.cols = evenly(l.n, l.cols/8*7, colUnit)
 		case l.rows > leastSide:
-			l.rows = evenly(l.m, l.rows/2, rowUnit)
+			l.rows = evenly(l.m, l.rows/8*7, rowUnit)
 		case l.threads > 1:
 			l.threads = clamp((l.budget.Work-l.CacheBytes)/l.threadBytes, 1, l.threads-1)
 		default:
