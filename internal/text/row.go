@@ -49,20 +49,24 @@ func (l *Lines) vectorCells(dst []float64, shape *RowShape, left int) (n, nextLe
 		s.skipPadding(l.ready, found)
 	}
 	s.decimals(l.ready, found, shape.Point)
-	text := cursorAt(l.ready)
+	text, reread := cursorAt(l.ready), 0
 	for n < found {
 		count := s.endingIn(shape.Separator, n, min(found, n+left-1)) - n
 		if n, left = n+count, left-count; n == found {
 			break
 		}
 		v, c, filled, ok := s.values[n], text.skip(uint(s.at[n])), int64(0), true
-		if math.IsNaN(v) {
-			cell := text.skip(uint(s.starts[n]))
+		if cell := text.skip(uint(s.starts[n])); cell.byte() == shape.Separator && shape.Separator != ' ' && left < shape.Width {
+			v, c, filled, ok = shape.Filler, cell, 1, shape.Fills
+		} else if math.IsNaN(v) {
+			reread++
 			if v, c, ok = cell.decimalWith(shape.Point); !ok {
 				v, c, filled, ok = shape.unusual(cell, left)
 			}
 		}
-		if ok {
+		if left > 1 && c.byte() == shape.Separator {
+			c = c.skip(1)
+		} else if ok {
 			c, ok = shape.endCell(c, left == 1)
 		}
 		if !ok || c.since(text) != s.starts[n+1] {
@@ -75,7 +79,9 @@ func (l *Lines) vectorCells(dst []float64, shape *RowShape, left int) (n, nextLe
 		n++
 	}
 	copy(dst, s.values[:n])
-	l.endStretch(n, found)
+	if l.endStretch(n, found); n == found && 2*reread > n {
+		l.yieldToCursors()
+	}
 	return n, left
 }
 

@@ -22,9 +22,10 @@ const (
 	vectorMargin = 96
 
 	// The bytes of a stretch double from leastReach for as long as all are taken.
-	// After one that is not, cursors read cursorTurn bytes. So little is read twice.
+	// After one that is not, cursors take a turn, which doubles in the same way
+	// while stretches fail early. So little is read twice.
 	leastReach, mostReach = 256, 64 << 10
-	cursorTurn            = 1 << 10
+	leastTurn, mostTurn   = 1 << 10, 32 << 10
 )
 
 // stretch is some fields, or lines, at the start of the ready text.
@@ -34,8 +35,7 @@ type stretch struct {
 	// at is how far each has been read.
 	at, rows, cols [stretchFields + lanes]int
 	values         [stretchFields + lanes]float64
-	// after is the byte that follows each value. It is no separator where a value is
-	// NaN, and may be none elsewhere.
+	// after is the byte that follows each value. It is 0 where a value is NaN.
 	after [stretchFields + lanes]byte
 
 	// The rest passes from one routine for decimals to the next. lengths is without
@@ -49,7 +49,7 @@ type stretch struct {
 
 // pace decides whose turn it is to read.
 type pace struct {
-	reach int
+	reach, turn int
 	// cursorsUntil is the offset at which the vector routines try again.
 	cursorsUntil int64
 }
@@ -80,8 +80,16 @@ func (l *Lines) nextStretch(separator byte, most int) (s *stretch, n int) {
 func (l *Lines) endStretch(taken, found int) {
 	l.advance(l.window.stretch.starts[taken])
 	if taken < max(found, 1) {
-		l.pace = pace{cursorsUntil: l.offset + cursorTurn}
+		l.yieldToCursors()
 	}
+}
+
+func (l *Lines) yieldToCursors() {
+	turn := leastTurn
+	if l.reach <= leastTurn {
+		turn = min(max(turn, 2*l.turn), mostTurn)
+	}
+	l.pace = pace{turn: turn, cursorsUntil: l.offset + int64(turn)}
 }
 
 // vectorAxis is an Axis, and what must follow an index along it.

@@ -391,11 +391,15 @@ four:
 	VORPD        Y3, Y2, Y2
 	VMOVUPD      Y2, stretch_values(DI)(CX*8)
 	VCMPPD       $3, Y2, Y2, Y2
-	VTESTPD      Y2, Y2
-	JEQ          next
-	MOVL         $0, stretch_after(DI)(CX*1)
 
-next:
+	// Each NaN's bit becomes a byte, which clears the one after its value.
+	VMOVMSKPD Y2, AX
+	IMUL3L    $0x204081, AX, AX
+	ANDL      $0x01010101, AX
+	IMUL3L    $255, AX, AX
+	ANDNL     stretch_after(DI)(CX*1), AX, AX
+	MOVL      AX, stretch_after(DI)(CX*1)
+
 	ADDQ $128, SI
 	ADDQ $4, CX
 	CMPQ CX, R13
