@@ -35,10 +35,7 @@ type SparseProduct[T Float] struct {
 	total            []total
 	inChain, inTotal slotSet
 	slots            []int32
-	spans            [RunLength]span
-	// lines holds the addresses of spans, of which some have been prefetched.
-	lines      [RunLength * spanLines]uintptr
-	prefetched int
+	*found
 
 	chainBuf memory.Buffer[float64]
 	totalBuf memory.Buffer[total]
@@ -50,6 +47,14 @@ const (
 	// lookahead is the rows of the right operand that are on their way while others are multiplied.
 	lookahead = 16
 )
+
+// found is the latest rows that were looked up in the table.
+type found struct {
+	spans [RunLength]span
+	// lines holds their addresses, of which some have been prefetched.
+	lines      [RunLength * spanLines]uintptr
+	prefetched int
+}
 
 // SparseSlotBytes is what a SparseProduct needs for each slot of TableWidth.
 const SparseSlotBytes = 8 + 16 + 4 + 1
@@ -69,7 +74,7 @@ func (t total) value() float64 { return kernel.Resolved(t.sum, t.correction) }
 // the result, each valid until emit returns. A product that failed must be freed.
 func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sparse[T]) error) {
 	if p.out == nil {
-		p.out = &emitter[T]{}
+		p.out, p.found = &emitter[T]{}, &found{}
 	}
 	p.kernels = w.kernels
 	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, noRow, 0, false
