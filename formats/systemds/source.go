@@ -29,6 +29,7 @@ type source struct {
 
 // Open returns a formats.Scanner that owns in. The shape and the block size come
 // from the options rows=, cols= and block=, else from the metadata, else from the blocks.
+// It is also a formats.CompressedSource if all its blocks are dense and not compressed.
 func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	rows, rowsErr := opts.Count("rows")
 	cols, colsErr := opts.Count("cols")
@@ -67,6 +68,9 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	if s.info.InferredRows || s.info.InferredCols {
 		s.info.Notes = append(s.info.Notes, "shape from the last block")
+	}
+	if placed := s.place(); placed != nil {
+		return placed, nil
 	}
 	return s, nil
 }

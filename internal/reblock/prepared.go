@@ -60,7 +60,10 @@ func ScannerOf(ctx context.Context, src formats.Source, transpose bool) (formats
 		return nil, nil
 	case formats.CompressedSource:
 		_, scanner, err := readCompressed[float64](ctx, src, transpose, 1)
-		return scanner, err
+		// A source that can scan itself does so under AsScanner, so the splits must be its own.
+		if _, scans := src.(formats.Scanner); scanner == nil || !scans {
+			return scanner, err
+		}
 	}
 	scanner, _ := src.(formats.Scanner)
 	return scanner, nil
