@@ -100,16 +100,10 @@ type Scanner interface {
 // a product may use each band at once and keep none.
 type Banded interface {
 	Scanner
-	// Bands cuts all rows, from top to bottom, into bands of about size bytes or as
-	// near to that as is cheap. It may return none, and the source is then scanned.
-	Bands(ctx context.Context, size int64) ([]Band, error)
-}
-
-// Band is some whole rows of a matrix.
-type Band struct {
-	Rows blocks.Range
-	// Scan is as Scanner.Scan. It yields every cell, and row after row unless Info.ColMajor.
-	Scan func(ctx context.Context, maxLine int64, yield func(Batch) error) (Tally, error)
+	// Bands is Splits, but each split is some whole rows, from row Part.Rows.From + First
+	// on. Its scan yields every cell, and row after row unless Info.ColMajor.
+	// Bands also returns the rows of all. It may return none, where that is cheaper.
+	Bands(ctx context.Context, size int64) (bands []partition.Split, rows int64, err error)
 }
 
 // Tally is what a scan saw.

@@ -100,7 +100,7 @@ func (r *runner[T]) runBands(ctx context.Context, plan *Plan, maxLine int64, out
 // For progress, they stand for the plan's tasks that start in them.
 func (t *bandRunner[T]) runRows(ctx context.Context, plan *Plan, rows blocks.Range, out Output) error {
 	height := plan.tiles.rows
-	for step := range rows.Steps(min(height, evenly(rows.Len(), height, rowUnit))) {
+	for step := range rows.Steps(min(height, evenly(max(1, rows.Len()), height, rowUnit))) {
 		task := plan.Task(step.From / height)
 		task.Rows = step
 		if err := t.runner.Run(ctx, task, out); err != nil {

@@ -47,13 +47,12 @@ func (s *bandedSource[T]) Splits(context.Context, int64) ([]partition.Split, err
 	return partition.Splits(blocks.Range{To: int64(s.cells.Rows)}, s.band), nil
 }
 
-func (s *bandedSource[T]) Bands(context.Context, int64) (bands []formats.Band, _ error) {
+func (s *bandedSource[T]) Bands(context.Context, int64) (bands []partition.Split, _ int64, _ error) {
 	for rows := range (blocks.Range{To: int64(s.cells.Rows)}).Steps(s.band) {
-		bands = append(bands, formats.Band{Rows: rows, Scan: func(ctx context.Context, _ int64, yield func(formats.Batch) error) (formats.Tally, error) {
-			return s.Scan(ctx, partition.Split{Span: rows}, 0, yield)
-		}})
+		// A part of a folder may have no rows.
+		bands = append(bands, partition.Split{Span: blocks.Range{From: rows.From, To: rows.From}, First: rows.From}, partition.Split{Span: rows, First: rows.From})
 	}
-	return bands, nil
+	return bands, int64(s.cells.Rows), nil
 }
 
 func (s *bandedSource[T]) Scan(_ context.Context, split partition.Split, _ int64, yield func(formats.Batch) error) (_ formats.Tally, err error) {
@@ -69,7 +68,7 @@ func (s *bandedSource[T]) Scan(_ context.Context, split partition.Split, _ int64
 			return formats.Tally{}, fmt.Errorf("reworded: %w", err)
 		}
 	}
-	if s.ended != nil {
+	if s.ended != nil && split.Span.Len() > 0 {
 		err = s.ended(split.Span, yield)
 	}
 	return formats.Tally{Records: split.Span.Len()}, err

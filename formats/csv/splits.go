@@ -48,15 +48,23 @@ func (y *layout) trailing(empty int64) int64 {
 
 // Splits counts nothing if there is one split, so a stream is decoded only once.
 func (s *source) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
-	splits := s.body.Splits(size)
-	if len(splits) <= 1 {
+	if splits := s.body.Splits(size); len(splits) <= 1 {
 		return splits, nil
+	}
+	splits, _, err := s.Bands(ctx, size)
+	return splits, err
+}
+
+// Bands implements formats.Banded. A stream has none, as counting its rows would decode it twice.
+func (s *source) Bands(ctx context.Context, size int64) ([]partition.Split, int64, error) {
+	if len(s.body.Splits(size)) <= 1 {
+		return nil, 0, nil
 	}
 	splits, rows, err := s.CountedSplits(ctx, size)
 	if err == nil && !s.isPart {
 		err = s.checkRows(rows)
 	}
-	return splits, err
+	return splits, rows, err
 }
 
 // CountedSplits cuts the file after rows that hold something.

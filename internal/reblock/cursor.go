@@ -107,7 +107,7 @@ func (c *Cursor[T]) scan(ctx context.Context, bands *Bands, maxLine int64, pause
 	for _, band := range bands.bands {
 		// The source may wrap or reword what it is returned, which is not about the source.
 		var stopped error
-		tally, err := band.Scan(ctx, maxLine, func(batch formats.Batch) error {
+		tally, err := bands.Scan(ctx, band, maxLine, func(batch formats.Batch) error {
 			stopped = eachTileAs(bands, batch, &c.converted, put)
 			return stopped
 		})

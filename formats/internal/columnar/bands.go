@@ -4,37 +4,25 @@ import (
 	"context"
 
 	"github.com/mapmm/mapmm/blocks"
-	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/partition"
 )
 
-// Bands implements formats.Banded.
-func (t *table) Bands(ctx context.Context, size int64) (bands []formats.Band, err error) {
+// Bands implements formats.Banded. Several columns are cut only between groups.
+func (t *table) Bands(ctx context.Context, size int64) (bands []partition.Split, rows int64, err error) {
 	if t.info.Cols == 0 {
-		return nil, nil
+		return nil, 0, nil
 	}
 	cuts := t.starts[1:]
 	if len(t.chosen.Values) == 1 {
-		if cuts, err = t.rowCuts(ctx, size); err != nil {
-			return nil, err
+		cuts, err = t.rowCuts(ctx, size)
+	}
+	for _, cut := range cuts {
+		if cut > rows {
+			bands, rows = append(bands, partition.Split{Span: blocks.Range{From: rows * t.info.Cols, To: cut * t.info.Cols}, First: rows}), cut
 		}
 	}
-	var from int64
-	for _, to := range cuts {
-		if to == from {
-			continue
-		}
-		split := partition.Split{Span: blocks.Range{From: from * t.info.Cols, To: to * t.info.Cols}}
-		bands = append(bands, formats.Band{
-			Rows: blocks.Range{From: from, To: to},
-			Scan: func(ctx context.Context, maxLine int64, yield func(formats.Batch) error) (formats.Tally, error) {
-				return t.Scan(ctx, split, maxLine, yield)
-			},
-		})
-		from = to
-	}
-	return bands, nil
+	return bands, rows, err
 }
 
 // rowCuts returns the rows that end the splits of a single column.
