@@ -233,7 +233,7 @@ type examineRequest struct {
 
 // partFacts is what a part shows before it is loaded.
 type partFacts struct {
-	Empty, InPlace    bool
+	Empty             bool
 	Info              formats.Info
 	FolderRows        int64
 	Survey            partition.Survey

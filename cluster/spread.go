@@ -176,7 +176,6 @@ func (s *spread) checkColumns() error {
 // combine describes the whole as a local folder of these parts would.
 func (s *spread) combine(name string, infos []formats.Info) (formats.Info, error) {
 	whole, err := parts.Combine(name, infos)
-	whole.ColMajor = whole.ColMajor && !slices.ContainsFunc(s.parts, func(p *part) bool { return !p.InPlace })
 	// Where an index base is in doubt, the largest index of any part decides.
 	for _, info := range infos {
 		whole.UnsureRows, whole.UnsureCols = max(whole.UnsureRows, info.UnsureRows), max(whole.UnsureCols, info.UnsureCols)

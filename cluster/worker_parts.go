@@ -104,7 +104,6 @@ func (w *Worker) examine(ctx context.Context, f folder, file partFile) (facts pa
 		return partFacts{Empty: true}, nil
 	}
 	facts.Info, facts.FolderRows = part.Source.Info(), part.FolderRows
-	_, facts.InPlace = part.Source.(formats.DenseSource)
 	if _, surveyed := part.Source.(formats.Reconciler); surveyed {
 		splits, err := part.Source.(formats.Scanner).Splits(ctx, splitSize)
 		if err != nil {

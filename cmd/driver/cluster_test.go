@@ -176,7 +176,7 @@ func spreadParts(t *testing.T, disks []string, whole, folder, extension string, 
 	const parts, rows, cols = 5, 700, 60
 	for part := range parts {
 		name := fmt.Sprint("part-", part, extension)
-		density := map[string]string{".npy": "1", ".mtx": "0.1", ".npz": "0.1", ".csv": "1"}[extension]
+		density := map[string]string{".npy": "1", ".mtx": "0.1", ".npz": "0.1", ".csv": "1", ".parquet": "1"}[extension]
 		require.NoError(t, os.MkdirAll(filepath.Join(whole, folder), 0o700))
 		newDriver(t, whole, "generate", fmt.Sprint(rows, "x", cols), "--density", density, "--seed", fmt.Sprint(part), "-o", filepath.Join(folder, name)).succeeds()
 		content, err := os.ReadFile(filepath.Join(whole, folder, name))
@@ -229,7 +229,7 @@ func TestPartsOnTheWorkersOwnDisks(t *testing.T) {
 	whole := t.TempDir()
 	newDriver(t, c.Dir, "generate", "60x9", "-o", "W.npy").succeeds()
 	w := filepath.Join(c.Dir, "W.npy")
-	for _, extension := range []string{".npy", ".npz", ".mtx", ".csv"} {
+	for _, extension := range []string{".npy", ".npz", ".mtx", ".csv", ".parquet"} {
 		folder := "x" + extension[1:]
 		spreadParts(t, disks, whole, folder, extension, 2)
 		spread := "worker:" + folder + "?parts=5"

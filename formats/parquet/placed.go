@@ -19,8 +19,12 @@ import (
 // shrink them, and a dictionary of values that never repeat has them in order.
 // Headers suggest that. Each page is checked when it is read, and decoded if it is not so.
 
-// longestDecoded bounds a page that may have to be decoded again for each read.
-const longestDecoded = 1<<20 + 128<<10
+const (
+	// longestDecoded bounds a page that may have to be decoded again for each read.
+	longestDecoded = 1<<20 + 128<<10
+	// leastPlaced is the rows of a group from which checking its pages costs less than decoding them.
+	leastPlaced = 2000
+)
 
 // looksPlaced reports whether the header of a page with content lets its chunk be read in place.
 func (c chunk) looksPlaced(p *page) bool {
@@ -37,6 +41,9 @@ func (f *file) Place(which columnar.Chunk, _ *columnar.Memory) (place columnar.P
 	c, err := f.chunk(which)
 	if kind := c.Element.Kind; err != nil || c.List || kind == columnar.Bool || kind == columnar.Decimal ||
 		c.valueLevel > 0 && !c.hasNoNulls || c.Codec != format.Uncompressed && c.Codec != format.Snappy {
+		return place, false
+	}
+	if f.groups[0].Rows < leastPlaced {
 		return place, false
 	}
 	x, err := c.index()

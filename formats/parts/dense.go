@@ -42,7 +42,9 @@ func inPlace(m *matrix) (formats.DenseSource, bool) {
 		all = layouts{all.rowMajor && p.layouts.rowMajor, all.colMajor && p.layouts.colMajor}
 		starts = append(starts, starts[i]+p.rows)
 	}
-	if all == (layouts{}) {
+	// A read down a column passes through all parts of its rows, and the next opens them again.
+	const worthOpening = 1 << 20
+	if !all.rowMajor && (!all.colMajor || len(m.parts) > maxIdle && saturate.Mul(m.info.Rows, m.info.Cols)/int64(len(m.parts)) < worthOpening) {
 		return nil, false
 	}
 	m.info.ColMajor = !all.rowMajor

@@ -74,7 +74,6 @@ func Open(ctx context.Context, set Set) (formats.Source, error) {
 	if source, ok := inPlace(m); ok {
 		return source, nil
 	}
-	m.info.ColMajor = false
 	return scanner{m}, nil
 }
 

@@ -185,25 +185,27 @@ func TestRowsAreStacked(t *testing.T) {
 	for name, c := range map[string]struct {
 		extension string
 		savers    []saver
+		parts     int
 		inPlace   bool
 	}{
-		"C order":       {".npy", []saver{save}, true},
-		"Fortran order": {".npy", []saver{saveFortran}, true},
-		"both orders":   {".npy", []saver{save, saveFortran}, false},
-		"compressed":    {".npy", []saver{gzipped, save}, true},
-		"CSR":           {".npz", []saver{save}, false},
-		"text arrays":   {".mtx", []saver{gzipped, save}, false},
+		"C order":                 {".npy", []saver{save}, 23, true},
+		"Fortran order":           {".npy", []saver{saveFortran}, 8, true},
+		"many small ones in that": {".npy", []saver{saveFortran}, 23, false},
+		"both orders":             {".npy", []saver{save, saveFortran}, 23, false},
+		"compressed":              {".npy", []saver{gzipped, save}, 23, true},
+		"CSR":                     {".npz", []saver{save}, 23, false},
+		"text arrays":             {".mtx", []saver{gzipped, save}, 23, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files{}.enter(t)
 			rng := rand.New(rand.NewPCG(3, 4))
 			var want [][]float64
-			for i := range 23 {
+			for i := range c.parts {
 				rows := randomRows(rng, i%6, cols)
 				c.savers[i%len(c.savers)](t, fmt.Sprintf("x/part-%d%s", i, c.extension), rows, cols)
 				want = append(want, rows...)
 			}
-			assert.Equal(t, "23 parts, stacked", requireMatrix(t, "x", want).Notes[0])
+			assert.Equal(t, fmt.Sprint(c.parts, " parts, stacked"), requireMatrix(t, "x", want).Notes[0])
 			source, err := open(t, "x")
 			require.NoError(t, err)
 			_, inPlace := source.(formats.DenseSource)

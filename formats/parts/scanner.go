@@ -31,10 +31,31 @@ func (s scanner) withScanner(ctx context.Context, i int, use func(formats.Scanne
 }
 
 func (s scanner) Splits(ctx context.Context, size int64) ([]partition.Split, error) {
+	splits, _, err := s.cutAll(ctx, size, s.cut)
+	return splits, err
+}
+
+// Bands implements formats.Banded for the formats whose parts all agree with a leader that does.
+func (s scanner) Bands(ctx context.Context, size int64) ([]partition.Split, int64, error) {
+	if _, ok := s.leader.(formats.Banded); !ok || s.info.Cols <= 0 {
+		return nil, 0, nil
+	}
+	return s.cutAll(ctx, size, func(ctx context.Context, part formats.Scanner, size int64) ([]partition.Split, int64, error) {
+		if counter, ok := part.(formats.Counter); ok {
+			return counter.CountedSplits(ctx, size)
+		}
+		return part.(formats.Banded).Bands(ctx, size)
+	})
+}
+
+// cutter returns the splits of a part, and the rows that it adds to a stack.
+type cutter func(ctx context.Context, part formats.Scanner, size int64) (splits []partition.Split, rows int64, err error)
+
+func (s scanner) cutAll(ctx context.Context, size int64, cut cutter) ([]partition.Split, int64, error) {
 	byPart, rows := make([][]partition.Split, len(s.parts)), make([]int64, len(s.parts))
 	err := parallel.For(ctx, Threads(), len(s.parts), func(ctx context.Context, _, i int) error {
 		return s.withScanner(ctx, i, func(part formats.Scanner) (err error) {
-			if byPart[i], rows[i], err = s.cut(ctx, part, size); err == nil && len(byPart[i]) == 0 && s.leader == nil {
+			if byPart[i], rows[i], err = cut(ctx, part, size); err == nil && len(byPart[i]) == 0 && s.leader == nil {
 				// No scan will come by to check it.
 				_, err = part.Finish(formats.Tally{})
 			}
@@ -42,12 +63,12 @@ func (s scanner) Splits(ctx context.Context, size int64) ([]partition.Split, err
 		})
 	})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	var end int64
 	for i, splits := range byPart {
 		if rows[i] > blocks.MaxDimension-end {
-			return nil, fmt.Errorf("cannot read %s as one matrix: %w", s.info.Name, errTooTall)
+			return nil, 0, fmt.Errorf("cannot read %s as one matrix: %w", s.info.Name, errTooTall)
 		}
 		for j := range splits {
 			splits[j].Part = partition.Part{Index: i, Rows: blocks.Range{From: end, To: end + rows[i]}, Uncut: len(splits) == 1}
@@ -58,10 +79,10 @@ func (s scanner) Splits(ctx context.Context, size int64) ([]partition.Split, err
 	if reconciler, ok := s.leader.(formats.Reconciler); ok {
 		err = reconciler.Reconcile(all)
 	}
-	return all, cmp.Or(err, s.checkRows(end))
+	return all, end, cmp.Or(err, s.checkRows(end))
 }
 
-// cut returns the splits of a part, and the rows that it adds to a stack.
+// cut is the cutter of Splits.
 func (s scanner) cut(ctx context.Context, part formats.Scanner, size int64) (splits []partition.Split, rows int64, err error) {
 	if !s.info.Indexed {
 		rows = part.Info().Rows
@@ -146,7 +167,7 @@ func (s scanner) Finish(total formats.Tally) (formats.Info, error) {
 		if err != nil {
 			return formats.Info{}, err
 		}
-		led.Name, led.Type, led.Entries, led.ColMajor = info.Name, info.Type, info.Entries, false
+		led.Name, led.Type, led.Entries, led.ColMajor = info.Name, info.Type, info.Entries, info.ColMajor
 		led.Notes = append([]string{info.Notes[0]}, led.Notes...)
 		if !info.Indexed {
 			led.Rows, led.InferredRows = info.Rows, false

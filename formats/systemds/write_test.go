@@ -16,6 +16,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mtd"
+	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/spill"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/testenv"
@@ -67,6 +68,38 @@ func TestRoundTrip(t *testing.T) {
 	for range 3 {
 		roundTrip[float64](t, rng, 90, 4000, 70)
 		roundTrip[float64](t, rng, 20, 9000, 1)
+	}
+}
+
+func TestDenseBlocksAreReadInPlace(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, c := range []struct {
+		rows, cols, side int64
+		// gap is the first row of those that are empty.
+		gap     int64
+		inPlace bool
+	}{{70, 9, 20, 70, true}, {300, 600, 256, 300, true}, {70, 9, 20, 60, false}, {70, 50, 20, 70, false}} {
+		var entries []blocks.Cell[float64]
+		for at := range c.gap * c.cols {
+			if rng.IntN(20) > 0 {
+				entries = append(entries, blocks.Cell[float64]{Row: at / c.cols, Col: at % c.cols, Val: rng.NormFloat64()})
+			}
+		}
+		source, err := Open(texttest.Input(t, write(t, rng, formats.Header{Rows: c.rows, Cols: c.cols, BlockSize: c.side}, nil, entries)), nil)
+		require.NoError(t, err)
+		_, inPlace := source.(formats.CompressedSource)
+		require.Equal(t, c.inPlace, inPlace, c)
+		loaded, _, err := reblock.LoadSparse[float64](t.Context(), source, false, reblock.Resources{Threads: 1, Memory: 64 << 20, Scratch: spill.NewStore(t.TempDir(), 64<<20)})
+		require.NoError(t, err)
+		var got []blocks.Cell[float64]
+		var buffer reblock.Buffer[float64]
+		require.NoError(t, loaded.Scan(blocks.Whole(c.rows, c.cols), &buffer, func(page *blocks.Sparse[float64]) error {
+			got = slices.AppendSeq(got, page.Cells())
+			return nil
+		}))
+		buffer.Free()
+		require.NoError(t, loaded.Close())
+		assert.True(t, slices.Equal(entries, got), c)
 	}
 }
 

@@ -2,12 +2,15 @@ package columnar_test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/mapmm"
 )
 
 func TestValuesThatDoNotShrinkAreReadInPlace(t *testing.T) {
@@ -71,4 +74,40 @@ patch("null.parquet", bytes([4, 0, 0, 0, 0x80, 0x80, 2, 1]), bytes([4, 0, 0, 0, 
 	requireCells(t, inPlace(t, source("want.npy")), inPlace(t, source("indices.parquet")))
 	array, _ := source("null.parquet").Dense()
 	assert.ErrorContains(t, array.ReadFloat64(16_000, make([]float64, 1000)), `null.parquet: column "a": it has nulls, and its statistics say that it has none`)
+}
+
+func TestProductsHaveTheSameBitsHoweverATableIsStored(t *testing.T) {
+	dir := python(t, `
+rng = np.random.default_rng(0)
+values = rng.normal(size=(9000, 70))
+np.save("rows.npy", values)
+np.save("columns.npy", np.asfortranarray(values))
+np.save("x.npy", rng.normal(size=(70, 1)))
+tables = {"columns": pa.table({f"c{j}": values[:, j] for j in range(70)}), "rows": pa.table({"e": pa.FixedSizeListArray.from_arrays(values.ravel(), 70)})}
+for name, table in tables.items():
+    pq.write_table(table, name + "-placed.parquet")
+    pq.write_table(table, name + "-groups.parquet", row_group_size=700, compression="zstd")
+    os.mkdir(name + "-parts")
+    for i in range(12):
+        pq.write_table(table.slice(i * 900, 900), f"{name}-parts/part-{i}.parquet")
+os.mkdir("rows-text")
+for i in range(12):
+    np.savetxt(f"rows-text/part-{i}.csv", values[i * 900:][:900], "%.17g", ",")
+np.savetxt("rows-one.csv", values, "%.17g", ",")
+`)
+	product := func(name string) []float64 {
+		var result mem.DenseResult[float64]
+		a, x := open(t, filepath.Join(dir, name)), open(t, filepath.Join(dir, "x.npy"))
+		_, err := mapmm.Multiply(t.Context(), mapmm.From(a), mapmm.From(x), &result, mapmm.Options{Threads: 2})
+		require.NoError(t, err, name)
+		return result.Cells.Data
+	}
+	for layout, ways := range map[string][]string{
+		"columns": {"placed.parquet", "groups.parquet", "parts"},
+		"rows":    {"placed.parquet", "groups.parquet", "parts", "text", "one.csv"},
+	} {
+		for _, way := range ways {
+			assert.True(t, slices.Equal(product(layout+".npy"), product(layout+"-"+way)), "%s in %s", layout, way)
+		}
+	}
 }
