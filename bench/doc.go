@@ -16,6 +16,7 @@
 //
 //	file/NAME          the driver against NumPy and SciPy, from file to file
 //	odd/NAME           the same at a tenth of the size, on odd shapes drawn from the seed
+//	sweep/NAME         the same on extreme shapes and densities, transposes, Fortran order and CSC
 //	read/FORMAT/SIZE   each reader, in a product with a vector, on a large file and a tenth of it
 //	write/FORMAT/SIZE  each writer, in a copy of a .npy or .npz file
 //	memory/float64/N   the library against np.matmul and gonum, on N × N squares

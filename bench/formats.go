@@ -93,6 +93,12 @@ func (s *suite) convert(from, to string) error {
 func (in *inputs) arguments() []string {
 	w := in.workload
 	command := []string{"multiply", in.A + inputQueries[w.A.Format], in.B}
+	if w.A.Stored == transposed {
+		command = append(command, "--transpose-a")
+	}
+	if w.B.Stored == transposed {
+		command = append(command, "--transpose-b")
+	}
 	if w.Copy != "" {
 		command = []string{"convert", in.A}
 	}

@@ -26,8 +26,8 @@ type inputs struct {
 
 func (s *suite) nameInputs(prefix string, w workload) *inputs {
 	return &inputs{
-		A:        filepath.Join(s.folder, prefix+"a."+w.A.Format),
-		B:        filepath.Join(s.folder, prefix+"b."+w.B.Format),
+		A:        filepath.Join(s.folder, w.A.fileName(prefix+"a")),
+		B:        filepath.Join(s.folder, w.B.fileName(prefix+"b")),
 		C:        filepath.Join(s.folder, prefix+"c."+w.resultFormat()),
 		Bounds:   filepath.Join(s.folder, prefix+"bounds"),
 		IsCopy:   w.Copy != "",

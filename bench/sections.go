@@ -60,6 +60,7 @@ func chooseSections(cfg config) []section {
 	all := []section{
 		{name: "file", title: "File to file", workloads: table, enter: (*suite).enterFiles, rivals: onFiles, floors: true},
 		{name: "odd", title: "File to file, odd shapes at a tenth of the size", workloads: odd, enter: (*suite).enterFiles, rivals: onFiles},
+		{name: "sweep", title: "File to file, far from the table", workloads: sweep(cfg.scale), enter: (*suite).enterFiles, rivals: onFiles, floors: true},
 		{name: "read", title: "Reading each format, times a vector", workloads: reads, enter: (*suite).enterFormats, rivals: onFormats},
 		{name: "write", title: "Writing each format, from .npy or .npz", workloads: writes, enter: (*suite).enterFormats, rivals: onFormats},
 		{name: "memory/float64", title: "In memory, float64 squares", workloads: squares(blocks.Float64, cfg.scale), enter: (*suite).enterMemory, rivals: inMemory},

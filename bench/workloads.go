@@ -34,10 +34,20 @@ type operand struct {
 	Entries int64  `json:"entries,omitempty"`
 	// Skewed draws the lengths of the rows from a power law.
 	Skewed bool `json:"skewed,omitempty"`
+	// Stored is empty, byColumns or transposed.
+	Stored string `json:"stored,omitempty"`
 }
 
 // growth is the power of the scale by which each dimension grows, so that the bytes follow the scale.
 type growth struct{ rows, inner, cols float64 }
+
+// fileName marks a transposed file as python/inputs.py expects.
+func (o operand) fileName(stem string) string {
+	if o.Stored == transposed {
+		stem += "-t"
+	}
+	return stem + "." + o.Format
+}
 
 var npy = operand{Format: "npy"}
 
@@ -50,9 +60,9 @@ var workloads = []workload{
 	{"outer", 11_000, 48, 11_000, blocks.Float64, npy, npy, "", growth{rows: 0.5, cols: 0.5}},
 	{"square", 4000, 4000, 4000, blocks.Float64, npy, npy, "", growth{0.5, 0.5, 0.5}},
 	{"embed32", 250_000, 768, 128, blocks.Float32, npy, npy, "", growth{rows: 1}},
-	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true}, npy, "", growth{rows: 1, inner: 1}},
-	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false}, operand{"npz", 2e6, false}, "", growth{1, 1, 1}},
-	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false}, npy, "", growth{rows: 1, inner: 1}},
+	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true, ""}, npy, "", growth{rows: 1, inner: 1}},
+	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false, ""}, operand{"npz", 2e6, false, ""}, "", growth{1, 1, 1}},
+	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false, ""}, npy, "", growth{rows: 1, inner: 1}},
 	{"csv", 120_000, 100, 16, blocks.Float64, operand{Format: "csv"}, npy, "", growth{rows: 1}},
 }
 
@@ -99,7 +109,7 @@ func (w workload) isThin() bool {
 }
 
 func (w workload) resultFormat() string {
-	if w.A != npy && w.B != npy {
+	if w.A.Format != npy.Format && w.B.Format != npy.Format {
 		return "npz"
 	}
 	return cmp.Or(w.Copy, "npy")
@@ -113,11 +123,14 @@ func (w workload) shape() string {
 	if w.Type != blocks.Float64 {
 		parts = append(parts, string(w.Type))
 	}
-	for _, o := range []operand{w.A, w.B} {
+	for i, o := range []operand{w.A, w.B} {
 		if o.Entries > 0 {
 			parts = append(parts, humanize.Comma(o.Entries)+" in ."+o.Format)
-		} else if o != npy {
+		} else if o.Format != npy.Format {
 			parts = append(parts, "in ."+o.Format)
+		}
+		if o.Stored != "" {
+			parts = append(parts, "AB"[i:i+1]+" "+o.Stored)
 		}
 	}
 	return strings.Join(parts, ", ")

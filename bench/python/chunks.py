@@ -37,7 +37,7 @@ class Blocks(contextlib.AbstractContextManager):
     def read(self, rows, cols):
         block = self.cells[rows, cols]
         # A call for each row of a strided block would cost more than its page faults.
-        if self.mapped or not block.flags.c_contiguous:
+        if self.mapped or not (block.flags.c_contiguous and self.cells.flags.c_contiguous):
             return block
         block = self.room(rows, cols)
         self._seek(rows.start, cols.start)

@@ -24,7 +24,7 @@ class Whole:
         return f"one matmul, {_access(self.mapped_input, self.mapped_output)}"
 
     def run(self, a, b, c):
-        a, b = (np.load(path, mmap_mode="r" if self.mapped_input else None) for path in (a, b))
+        a, b = (inputs.load(path, self.mapped_input) for path in (a, b))
         if self.mapped_output:
             np.matmul(a, b, out=chunks.create(c, a.dtype, (a.shape[0], b.shape[1])))
         else:
@@ -76,10 +76,10 @@ class Chunked:
         longest = max(m, k, n)
         step = max(1, self.chunk // ((m + k + n - longest) * a.itemsize))
         if longest == m:
-            small = np.asarray(b) if self.mapped_input else np.load(b.filename)
+            small = np.asarray(b) if self.mapped_input else inputs.load(str(b.filename), mapped=False)
             return by_rows, m, step
         if longest == n:
-            small = np.asarray(a) if self.mapped_input else np.load(a.filename)
+            small = np.asarray(a) if self.mapped_input else inputs.load(str(a.filename), mapped=False)
             return by_cols, n, step
         return by_inner, k, step
 

@@ -53,6 +53,20 @@ def _row_lengths(entries, weights, longest, rng):
     return lengths
 
 
+def _turned(path, matrix):
+    """A file whose name ends in -t holds the transpose."""
+    return matrix.T if os.path.splitext(path)[0].endswith("-t") else matrix
+
+
+def store(path, matrix, spec, rng):
+    """Saves an operand by rows, or else as its spec says."""
+    matrix, by_columns = _turned(path, matrix), spec.get("stored") == "by columns"
+    if sp.issparse(matrix):
+        save(path, matrix.asformat("csc" if by_columns else "csr"), rng)
+    else:
+        save(path, np.asarray(matrix, order="F" if by_columns else "C"), rng)
+
+
 def save(path, matrix, rng):
     if path.endswith(".npy"):
         np.save(path, matrix)
@@ -68,10 +82,10 @@ def save(path, matrix, rng):
         scipy.io.mmwrite(path, shuffled, precision=17, symmetry="general")
 
 
-def load(path):
+def load(path, mapped=True):
     if path.endswith(".npy"):
-        return np.load(path, mmap_mode="r")
-    return sp.load_npz(path) if path.endswith(".npz") else scipy.io.mmread(path)
+        return _turned(path, np.load(path, mmap_mode="r" if mapped else None))
+    return _turned(path, sp.load_npz(path)) if path.endswith(".npz") else scipy.io.mmread(path)
 
 
 def sync(path):
@@ -80,6 +94,8 @@ def sync(path):
 
 
 def flops(a, b):
+    if sp.issparse(b) and not sp.issparse(a):
+        return 2 * len(a) * int(b.nnz)
     if sp.issparse(b):
         return 2 * int(np.diff(b.indptr)[a.indices].sum(dtype=np.int64))
     return 2 * int(a.nnz if sp.issparse(a) else a.size) * b.shape[1]

@@ -33,8 +33,8 @@ class Peer:
         """Writes the inputs, and the bounds that a right result lies within."""
         rng = np.random.default_rng(seed)
         a, b = inputs.make(workload, rng)
-        inputs.save(case["a"], a, rng)
-        inputs.save(case["b"], b, rng)
+        inputs.store(case["a"], a, workload["a"], rng)
+        inputs.store(case["b"], b, workload["b"], rng)
         check.Bounds.of(a, b, rng).save(case["bounds"])
         for path in filter(os.path.exists, (case[name] for name in ("a", "b", "bounds"))):
             inputs.sync(path)
@@ -62,7 +62,7 @@ class Peer:
                 return {"not_run": "it has no library for the format"}
             trials.fastest(*variants)
         else:
-            (dense if case["a"].endswith(".npy") else sparse).explore(trials)
+            (dense if all(case[name].endswith(".npy") for name in "ab") else sparse).explore(trials)
         return self._adopt(trials)
 
     def evict(self, case):

@@ -12,7 +12,21 @@ import inputs
 
 
 def _load(a, b, layout):
-    return inputs.load(a).asformat(layout), np.load(b) if b.endswith(".npy") else inputs.load(b)
+    """The layout is A's, if that is sparse. A dense B is read, unless A's entries meet few of its rows."""
+    a = inputs.load(a)
+    if not sp.issparse(a):
+        return np.asarray(a), inputs.load(b)
+    b = inputs.load(b, mapped=a.nnz < a.shape[1])
+    return a.asformat(layout), b if sp.issparse(b) else np.asarray(b)
+
+
+def _rows(a, band):
+    """Returns a view of some rows."""
+    if not sp.issparse(a):
+        return a[band]
+    pointers = a.indptr[band.start : band.stop + 1]
+    entries = slice(pointers[0], pointers[-1])
+    return sp.csr_matrix((a.data[entries], a.indices[entries], pointers - pointers[0]), (len(pointers) - 1, a.shape[1]))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,21 +68,20 @@ class Chunked:
         def by_rows(bands):
             with chunks.Blocks(c, mapped=False) as out:
                 for band in bands:
-                    pointers = a.indptr[band.start : band.stop + 1]
-                    entries = slice(pointers[0], pointers[-1])
-                    arrays = a.data[entries], a.indices[entries], pointers - pointers[0]
-                    out.write(band, slice(0, b.shape[1]), sp.csr_matrix(arrays, (len(pointers) - 1, a.shape[1])) @ b)
+                    out.write(band, slice(0, b.shape[1]), np.ascontiguousarray(_rows(a, band) @ b))
 
-        chunks.spread(by_rows, a.shape[0], self.chunk // (b.shape[1] * b.itemsize), self.threaded)
+        chunks.spread(by_rows, a.shape[0], self.chunk // (b.shape[1] * b.dtype.itemsize), self.threaded)
 
 
 def explore(trials):
     dense_result = trials.case["c"].endswith(".npy")
-    if blas.sparse_dot_mkl:
-        trials.fastest(Whole("csr", mkl=True))
-        if dense_result:
-            trials.fastest(Whole("csr", mkl=True, mapped_output=True))
-    trials.fastest(Whole("csr"))
+    is_csc = trials.case["a"].endswith(".npz") and inputs.load(trials.case["a"]).format == "csc"
+    for layout in ["csr", "csc"] if is_csc else ["csr"]:
+        if blas.sparse_dot_mkl:
+            trials.fastest(Whole(layout, mkl=True))
+            if dense_result:
+                trials.fastest(Whole(layout, mkl=True, mapped_output=True))
+        trials.fastest(Whole(layout))
     if trials.case["a"].endswith(".mtx"):
         trials.fastest(Whole("coo"))
     if dense_result and trials.promising(chunked := trials.fastest(Chunked(2 << 20))):
