@@ -45,25 +45,41 @@ func (b *Buffer[T]) emptyPage(size int) *blocks.Sparse[T] {
 	return &b.page
 }
 
-// appendRecords adds canonical records to a page that has room for them. Rows
-// are short and uneven, so it finds their ends without a branch.
+// appendRecords adds canonical records to a page that has room for them. It takes
+// two loops, as one would not fit in the registers.
 func appendRecords[T blocks.Float, I index](page *blocks.Sparse[T], records []record[I]) {
 	rows, start := len(page.Row), len(page.Col)
 	end := start + len(records)
-	row, ptr, col, val := page.Row[:end+1], page.Ptr[:end+1], page.Col[start:end], page.Val[start:end]
 	previous := int64(-1)
 	if rows > 0 {
-		previous = row[rows-1]
+		previous = page.Row[rows-1]
 	}
+	rows += findRows(page.Row[rows:end+1], page.Ptr[rows:end+1], records, int64(start), previous)
+	splitRecords(page.Col[start:end], page.Val[start:end], records)
+	page.Row, page.Ptr, page.Col, page.Val = page.Row[:rows], append(page.Ptr[:rows], int64(end)), page.Col[:end], page.Val[:end]
+}
+
+// findRows lists the rows that start among records, the first of which is entry
+// at, and returns their count. Rows are short and uneven, so it takes no branch.
+//
+//go:noinline
+func findRows[I index](rows, ptr []int64, records []record[I], at, previous int64) (n int) {
+	ptr = ptr[:len(rows)]
 	for i := range records {
-		r := &records[i]
-		col[i], val[i] = int64(r.col), T(r.val)
-		row[rows], ptr[rows] = int64(r.row), int64(start+i)
-		rows += oneIf(int64(r.row) != previous)
-		previous = int64(r.row)
+		row := int64(records[i].row)
+		rows[n], ptr[n] = row, at+int64(i)
+		n += oneIf(row != previous)
+		previous = row
 	}
-	ptr[rows] = int64(end)
-	page.Row, page.Ptr, page.Col, page.Val = row[:rows], ptr[:rows+1], page.Col[:end], page.Val[:end]
+	return n
+}
+
+//go:noinline
+func splitRecords[T blocks.Float, I index](cols []int64, vals []T, records []record[I]) {
+	cols, vals = cols[:len(records)], vals[:len(records)]
+	for i, r := range records {
+		cols[i], vals[i] = int64(r.col), T(r.val)
+	}
 }
 
 // oneIf compiles to no branch.

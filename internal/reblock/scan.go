@@ -116,8 +116,7 @@ func toRecords[I index](dst []record[I], cells formats.Cells, transpose bool) (n
 func narrowCells[I index](dst []record[I], cells formats.Cells) (seen int64, zeros bool) {
 	dst = dst[:len(cells)]
 	var signs int64
-	for i := range cells {
-		c := &cells[i]
+	for i, c := range cells {
 		dst[i] = record[I]{I(c.Row), I(c.Col), c.Val}
 		seen |= c.Row | c.Col
 		signs |= int64(math.Float64bits(c.Val)&math.MaxInt64) - 1
