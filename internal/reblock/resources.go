@@ -69,8 +69,8 @@ type limits struct {
 func (r Resources) limits(records, recordSize int64) limits {
 	const (
 		leastCapacity, goodCapacity, mostCapacity = 1 << 12, 1 << 17, mostSorted / 2
-		// cacheBytes fit a common level 2 cache. Less would be gathered in shorter pieces.
-		cacheBytes = 512 << 10
+		// cacheBytes fill a level 2 cache. Less would be gathered in shorter pieces, which costs more.
+		cacheBytes = 1 << 20
 		// textBytes is about the length of a line that holds one cell.
 		textBytes = 16
 	)
@@ -84,7 +84,7 @@ func (r Resources) limits(records, recordSize int64) limits {
 	return limits{
 		threads: int(threads),
 		// A run ends with its split, so a big input gets splits that fill several.
-		split:    max(defaultSplit, min(records/threads/16, 4*capacity)*textBytes),
+		split:    max(defaultSplit, min(records/threads/8, 4*capacity)*textBytes),
 		capacity: int(capacity),
 		batch:    int(min(capacity, cacheBytes/recordSize, max(records/threads/16, 2*leastCapacity))),
 		index:    int(min(index/4, 1<<24)),
