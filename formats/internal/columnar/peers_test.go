@@ -217,3 +217,30 @@ for codec in "none", "snappy", "zstd", "gzip", "lz4":
 	_, err := texttest.Read(t, parquet.Open, filepath.Join(dir, "lz4.parquet"), nil, 1<<20)
 	require.ErrorContains(t, err, "above the limit of 1.0 MiB, which is a quarter of the memory cap")
 }
+
+func TestArrowColumnsAreFoundAfterThoseOfEveryType(t *testing.T) {
+	dir := python(t, `
+import datetime, decimal
+one, tags = pa.array([1, 2]), pa.array([0, 1], pa.int8())
+typed = lambda values, *types: [pa.array(values, t) for t in types]
+others = [
+    pa.nulls(2), pa.array([{"a": 1, "b": "x"}, None]), pa.array([[("k", 1)], []], pa.map_(pa.string(), pa.int8())),
+    pa.UnionArray.from_sparse(tags, [one, pa.array(["a", "b"])]), pa.UnionArray.from_dense(tags, pa.array([0, 0], pa.int32()), [one, one]),
+    pa.RunEndEncodedArray.from_arrays([2], [5]), pa.array([(1, 2, 3)] * 2, pa.month_day_nano_interval()),
+    pa.ListArray.from_arrays([0, 1, 2], pa.array(["a", "b"]).dictionary_encode()), pa.DictionaryArray.from_arrays(tags, pa.array([[1], [2]])),
+    *typed([1, 2], pa.time32("s"), pa.time64("ns"), pa.duration("s")),
+    *typed([["a" * 20], ["b"]], *(of(pa.string_view()) for of in (pa.list_, pa.large_list, pa.list_view, pa.large_list_view)), pa.list_(pa.string(), 1)),
+]
+ids = typed([datetime.date(2001, 2, 3)] * 2, pa.date32(), pa.date64()) + typed([datetime.datetime(2001, 2, 3)] * 2, *map(pa.timestamp, ("s", "ms", "us", "ns")))
+ids += typed([b"2001-02-03"] * 2, pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(10), pa.large_string())
+numbers = typed([decimal.Decimal("1.5"), decimal.Decimal("-2")], pa.decimal32(5, 1), pa.decimal64(12, 2))
+table = pa.table({f"{name}{i}": c for name, group in zip("oin", (others, ids, numbers)) for i, c in enumerate(group)})
+with pa.ipc.new_file("x.arrow", table.schema) as file:
+    file.write_table(table)
+`)
+	path := filepath.Join(dir, "x.arrow")
+	assert.Equal(t, [][]float64{{1.5, 1.5}, {-2, -2}}, scan(t, path, formats.Options{"columns": "n0,n1"}, 1<<20).Dense())
+	for i := range 11 {
+		assert.Regexp(t, "^2001-02-03( 00:00:00)?$", rowNames(t, open(t, fmt.Sprint(path, "?columns=n0&id=i", i)))[1])
+	}
+}
