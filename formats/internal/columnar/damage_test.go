@@ -47,7 +47,7 @@ func readSome(t *testing.T, path string, opts formats.Options) error {
 	if dense, ok := source.(formats.DenseSource); ok {
 		array, _ := dense.Dense()
 		// Pages and blocks are checked only as they are read.
-		if err := array.ReadFloat64(0, make([]float64, min(array.Len(), 1000))); err != nil {
+		if err := array.ReadFloat64(0, make([]float64, min(array.Len(), 10_000))); err != nil {
 			return err
 		}
 	}

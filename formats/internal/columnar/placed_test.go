@@ -1,6 +1,7 @@
 package columnar_test
 
 import (
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/internal/text/texttest"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -108,6 +110,34 @@ np.savetxt("rows-one.csv", values, "%.17g", ",")
 	} {
 		for _, way := range ways {
 			assert.True(t, slices.Equal(product(layout+".npy"), product(layout+"-"+way)), "%s in %s", layout, way)
+		}
+	}
+}
+
+func TestChangedHeadersOfPlacedFiles(t *testing.T) {
+	dir := python(t, `
+table = pa.table({"a": np.random.default_rng(0).normal(size=2000)})
+pq.write_table(table, "x.parquet", max_rows_per_page=700, write_batch_size=100, dictionary_pagesize_limit=6000, store_schema=False)
+with pa.ipc.new_file("x.arrow", table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as file:
+    file.write_table(table)
+# All but the values themselves is changed.
+for name in "x.parquet", "x.arrow":
+    data = bytearray(open(name, "rb").read())
+    for value in table["a"].to_numpy():
+        data = data.replace(value.tobytes(), bytes([0xAA]) * 8)
+    open(name + ".mask", "wb").write(data)
+`)
+	rng := rand.New(rand.NewPCG(3, 4))
+	for _, name := range []string{"x.parquet", "x.arrow"} {
+		path := filepath.Join(dir, name)
+		require.Implements(t, (*formats.DenseSource)(nil), open(t, path))
+		sample, mask := texttest.Content(t, path), texttest.Content(t, path+".mask")
+		for at := range len(sample) {
+			if mask[at] != 0xaa && rng.IntN(2) == 0 {
+				data := []byte(sample)
+				data[at] ^= 1 << rng.IntN(8)
+				survives(t, path, data)
+			}
 		}
 	}
 }
