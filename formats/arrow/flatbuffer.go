@@ -101,6 +101,7 @@ func (t table) has(field int) bool { return t.offset(field) != 0 }
 
 func (t table) byte(field int) byte { return t.GetByteSlot(slot(field), 0) }
 
+//nolint:unparam // The format happens to have each first in its table.
 func (t table) int16(field int, absent int16) int16 { return t.GetInt16Slot(slot(field), absent) }
 
 func (t table) int32(field int, absent int32) int32 { return t.GetInt32Slot(slot(field), absent) }
