@@ -1,9 +1,10 @@
 package reblock
 
 import (
-	"cmp"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
@@ -56,17 +57,19 @@ func (s *store[I]) reserve(lane, n int) span[I] {
 }
 
 // close frees all that was reserved. It may be called again.
-func (s *store[I]) close() (err error) {
+func (s *store[I]) close() error {
 	for i := range s.chunks {
 		s.chunks[i].Free()
 	}
 	s.chunks, s.held, s.unused = nil, 0, nil
+	// Freeing a file's pages takes a good part of the time that writing them did.
+	var closing errgroup.Group
 	for lane, file := range s.files {
 		if s.files[lane] = nil; file != nil {
-			err = cmp.Or(err, file.Close())
+			closing.Go(file.Close)
 		}
 	}
-	return err
+	return closing.Wait()
 }
 
 // span is where some adjacent records lie: in memory, or from record start of a file on.
