@@ -1,6 +1,6 @@
-// Package arrow owns the reading of Arrow IPC files and streams. Buffers are read
-// by offset, so a batch need not fit in memory. arrow-go can load one only whole,
-// and to link it would slow the start of every job.
+// Package arrow owns the reading of Arrow IPC files and streams. arrow-go decodes
+// the schema. It can load a record batch only whole, so buffers are read here,
+// by offset, and a batch need not fit in memory.
 package arrow
 
 import (
@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/internal/columnar"
@@ -98,7 +100,7 @@ func (f *file) readFile() error {
 	}
 	footer := root(data)
 	// Not every writer gives the version here, and only old unions depend on it.
-	if err := f.setSchema(footer.table(footerSchema), max(footer.int16(footerVersion, 0), version4)); err != nil {
+	if err := f.setSchema(footer.table(footerSchema), max(footer.GetInt16Slot(slot(footerVersion), 0), int16(ipc.MetadataV4))); err != nil {
 		return err
 	}
 	room := f.in.Size()
@@ -126,12 +128,12 @@ func (f *file) readStream() error {
 	if err != nil {
 		return err
 	}
-	if m.kind != schemaMessage {
+	if m.kind != ipc.MessageSchema {
 		return errors.New("it does not start with a schema, so it is not Arrow")
 	}
-	err = f.setSchema(m.table.table(messageHeader), m.int16(messageVersion, 0))
+	err = f.setSchema(m.table.table(messageHeader), m.GetInt16Slot(slot(messageVersion), 0))
 	for err == nil && m.end < f.in.Size() {
-		if m, err = f.messageAt(m.end); err == nil && m.kind != noMessage {
+		if m, err = f.messageAt(m.end); err == nil && m.kind != ipc.MessageNone {
 			err = f.add(m)
 		} else if err == nil && m.end < f.in.Size() {
 			err = fmt.Errorf("its stream ends at byte %d, and more follows: streams cannot be joined end to end", m.end)
@@ -143,7 +145,7 @@ func (f *file) readStream() error {
 // message is metadata from one offset, and a body from the next.
 type message struct {
 	table
-	kind                byte
+	kind                ipc.MessageType
 	metadata, body, end int64
 }
 
@@ -168,7 +170,7 @@ func (f *file) messageAt(offset int64) (m message, err error) {
 	if size < 0 || size > f.in.Size()-m.body {
 		return m, fmt.Errorf("it is cut off: it has %d bytes, and needs %d from byte %d", f.in.Size(), size, m.body)
 	}
-	if m.kind, m.end = m.byte(messageKind), m.body+size; m.kind == noMessage {
+	if m.kind, m.end = ipc.MessageType(m.byte(messageKind)), m.body+size; m.kind == ipc.MessageNone {
 		return m, errMetadata
 	}
 	return m, nil
@@ -176,13 +178,13 @@ func (f *file) messageAt(offset int64) (m message, err error) {
 
 func (f *file) add(m message) error {
 	switch m.kind {
-	case batchMessage:
+	case ipc.MessageRecordBatch:
 		b := f.newBatch(m, m.table.table(messageHeader))
 		if b.nodes.count != f.end.nodes || len(b.variadic) != f.end.views {
 			return fmt.Errorf("the record batch at byte %d does not have the schema's columns", m.metadata)
 		}
 		f.batches, f.schema.Groups = append(f.batches, b), append(f.schema.Groups, b.rows)
-	case dictionaryMessage:
+	case ipc.MessageDictionaryBatch:
 		header := m.table.table(messageHeader)
 		id := header.int64(dictionaryID)
 		f.dictionaries[id] = append(f.dictionaries[id], dictionaryPiece{

@@ -9,6 +9,7 @@ import (
 )
 
 // The fields of the format's tables, by their place in Message.fbs, File.fbs and Schema.fbs.
+// arrow-go keeps its generated accessors to itself.
 const (
 	messageVersion, messageKind, messageHeader, messageBodyLength = 0, 1, 2, 3
 
@@ -18,58 +19,14 @@ const (
 
 	dictionaryID, dictionaryBatch, dictionaryIsDelta = 0, 1, 2
 
-	schemaEndianness, schemaFields, schemaMetadata = 0, 1, 2
+	schemaFields, schemaMetadata = 1, 2
 
 	fieldName, fieldKind, fieldType, fieldDictionary, fieldChildren, fieldMetadata = 0, 2, 3, 4, 5, 6
 
 	pairKey, pairValue = 0, 1
 
-	compressionCodec = 0
-
-	encodingID, encodingIndexType = 0, 1
-
-	intBits, intIsSigned      = 0, 1
-	decimalScale, decimalBits = 1, 2
-
-	floatPrecision, timeUnit, fixedSize, unionMode = 0, 0, 0, 0
-)
-
-// The versions of the metadata, and the kinds of messages.
-const (
-	version4, version5 = 3, 4
-
-	noMessage, schemaMessage, dictionaryMessage, batchMessage = 0, 1, 2, 3
-)
-
-// The kinds of types, as Schema.fbs lists them.
-const (
-	kindNone = iota
-	kindNull
-	kindInt
-	kindFloat
-	kindBinary
-	kindUtf8
-	kindBool
-	kindDecimal
-	kindDate
-	_ // Time
-	kindTimestamp
-	_ // Interval
-	kindList
-	kindStruct
-	kindUnion
-	kindFixedSizeBinary
-	kindFixedSizeList
-	_ // Map
-	_ // Duration
-	kindLargeBinary
-	kindLargeUtf8
-	kindLargeList
-	kindRunEndEncoded
-	kindBinaryView
-	kindUtf8View
-	kindListView
-	kindLargeListView
+	compressionCodec, encodingID, unionTypeIDs, timestampZone = 0, 0, 1, 1
+	kindTimestamp, kindUnion                                  = 10, 14
 )
 
 var errMetadata = errors.New("its metadata is damaged")
@@ -100,11 +57,6 @@ func (t table) offset(field int) flatbuffers.UOffsetT {
 func (t table) has(field int) bool { return t.offset(field) != 0 }
 
 func (t table) byte(field int) byte { return t.GetByteSlot(slot(field), 0) }
-
-//nolint:unparam // The format happens to have each first in its table.
-func (t table) int16(field int, absent int16) int16 { return t.GetInt16Slot(slot(field), absent) }
-
-func (t table) int32(field int, absent int32) int32 { return t.GetInt32Slot(slot(field), absent) }
 
 func (t table) int64(field int) int64 { return t.GetInt64Slot(slot(field), 0) }
 

@@ -1,8 +1,14 @@
 package arrow
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/mapmm/mapmm/formats/internal/columnar"
 )
@@ -38,179 +44,172 @@ type listLayout struct {
 
 // setSchema decodes a schema, and says where each column lies.
 func (f *file) setSchema(stored table, version int16) error {
-	switch {
-	case version < version4:
+	if version < int16(ipc.MetadataV4) {
 		return errors.New("it is from before Arrow 0.8, which is not supported")
-	case stored.int16(schemaEndianness, 0) != 0:
+	}
+	check := schemaCheck{room: 4 * len(stored.Bytes)}
+	if err := check.fields(stored, schemaFields, schemaMetadata, 0); err != nil {
+		return err
+	}
+	reader, err := ipc.NewReader(bytes.NewReader(schemaMessage(stored, version)), ipc.WithEnsureNativeEndian(false))
+	if err != nil {
+		return fmt.Errorf("its schema cannot be read: %w", err)
+	}
+	defer reader.Release()
+	schema := reader.Schema()
+	if !schema.IsNativeEndian() {
 		return errors.New("it is big-endian, which is not supported")
 	}
-	walk := schemaWalk{position: &f.end, version: version, room: 4 * len(stored.Bytes)}
-	f.schema.Metadata = walk.metadata(stored, schemaMetadata, columnar.Heeds)
+	f.schema.Metadata = schema.Metadata().ToMap()
 	for s := range stored.tables(schemaFields) {
-		first := f.end
-		if err := walk.pass(s, 0); err != nil {
-			return err
+		described := schema.Field(len(f.fields))
+		field, isList := describe(described.Type)
+		if field.first = f.end; field.indices != nil {
+			field.dictionary = s.table(fieldDictionary).int64(encodingID)
 		}
-		field, isList := describe(s)
-		const extensionKey = "ARROW:extension:name"
-		switch extension := walk.metadata(s, fieldMetadata, func(key string) bool { return key == extensionKey })[extensionKey]; {
-		case extension == "arrow.uuid" && field.values.Size == 16:
+		if name, _ := described.Metadata.GetValue(ipc.ExtensionTypeKeyName); name == "arrow.uuid" && field.values.Size == 16 {
 			field.values.Kind = columnar.UUID
-		case extension == "pandas.period":
+		} else if name == "pandas.period" {
 			field.values.Element = columnar.Element{}
 		}
-		field.first = first
+		f.end.pass(described.Type, version)
 		f.fields = append(f.fields, field)
-		f.schema.Columns = append(f.schema.Columns, columnar.Column{Name: walk.text(s, fieldName), Element: field.values.Element, List: isList})
+		f.schema.Columns = append(f.schema.Columns, columnar.Column{Name: described.Name, Element: field.values.Element, List: isList})
 	}
 	return nil
 }
 
-// schemaWalk counts nodes and buffers. Parts of a schema may be shared, so it also bounds their total size.
-type schemaWalk struct {
-	*position
-	version int16
-	room    int
-}
+// schemaCheck walks over a schema ahead of the library, which allocates by its
+// counts and follows any nesting. Parts may be shared, so it also bounds their total size.
+type schemaCheck struct{ room int }
 
-func (w *schemaWalk) spend(bytes int) {
-	if w.room -= 4 + bytes; w.room < 0 {
+func (c *schemaCheck) spend(t table, field, itemSize int) {
+	_, count := t.vector(field, itemSize)
+	if c.room -= count * itemSize; c.room < 0 {
 		panic("the schema repeats itself")
 	}
 }
 
-func (w *schemaWalk) text(t table, field int) string {
-	start, count := t.vector(field, 1)
-	w.spend(count)
-	return string(t.Bytes[start:][:count])
-}
-
-func (w *schemaWalk) metadata(t table, field int, wanted func(key string) bool) map[string]string {
-	found := map[string]string{}
-	for pair := range t.tables(field) {
-		if key := w.text(pair, pairKey); wanted(key) {
-			found[key] = w.text(pair, pairValue)
-		}
-	}
-	return found
-}
-
-// pass moves over the nodes and buffers of a field.
-func (w *schemaWalk) pass(field table, depth int) error {
-	if w.spend(0); depth > columnar.MaxNesting {
+func (c *schemaCheck) fields(t table, children, metadata, depth int) error {
+	if depth > columnar.MaxNesting {
 		return fmt.Errorf("its schema is nested more than %d deep", columnar.MaxNesting)
 	}
-	if w.nodes++; field.has(fieldDictionary) {
-		// Only the indices are in a record batch.
-		w.buffers += 2
-		return nil
+	c.spend(t, metadata, 4)
+	for pair := range t.tables(metadata) {
+		c.spend(pair, pairKey, 1)
+		c.spend(pair, pairValue, 1)
 	}
-	switch kind := field.byte(fieldKind); kind {
-	case kindNull, kindRunEndEncoded:
-	case kindStruct, kindFixedSizeList:
-		w.buffers++
-	case kindUnion:
-		if w.buffers++; field.table(fieldType).int16(unionMode, 0) != 0 {
-			w.buffers++ // A dense one has offsets.
+	c.spend(t, children, 4)
+	for child := range t.tables(children) {
+		switch c.spend(child, fieldName, 1); child.byte(fieldKind) {
+		case kindUnion:
+			c.spend(child.table(fieldType), unionTypeIDs, 4)
+		case kindTimestamp:
+			c.spend(child.table(fieldType), timestampZone, 1)
 		}
-		if w.version < version5 {
-			w.buffers++ // Unions had a validity bitmap.
-		}
-	case kindBinary, kindUtf8, kindLargeBinary, kindLargeUtf8, kindListView, kindLargeListView:
-		w.buffers += 3
-	case kindBinaryView, kindUtf8View:
-		w.buffers, w.views = w.buffers+2, w.views+1
-	default:
-		if w.buffers += 2; kind == kindNone || kind > kindLargeListView {
-			return fmt.Errorf("its schema has a type of the unknown kind %d", kind)
-		}
-	}
-	for child := range field.tables(fieldChildren) {
-		if err := w.pass(child, depth+1); err != nil {
+		if err := c.fields(child, fieldChildren, fieldMetadata, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func describe(stored table) (f field, isList bool) {
-	if stored.has(fieldDictionary) {
-		encoding, indices := stored.table(fieldDictionary), columnar.Element{Kind: columnar.Int, Size: 4}
-		if encoding.has(encodingIndexType) {
-			indices = integer(encoding.table(encodingIndexType))
-		}
-		return field{values: layoutOf(stored), indices: &layout{Element: indices}, dictionary: encoding.int64(encodingID)}, false
-	}
-	switch stored.byte(fieldKind) {
-	case kindList:
-		f.list.offsetSize = 4
-	case kindLargeList:
-		f.list.offsetSize = 8
-	case kindFixedSizeList:
-		f.list.fixedLength = int64(stored.table(fieldType).int32(fixedSize, 0))
-	default:
-		return field{values: layoutOf(stored)}, false
-	}
-	if _, children := stored.vector(fieldChildren, 4); children != 1 || f.list.fixedLength < 0 {
-		panic("a list does not have one type and a valid length")
-	}
-	for child := range stored.tables(fieldChildren) {
-		if !child.has(fieldDictionary) {
-			f.values = layoutOf(child)
-		}
-	}
-	return f, true
+// schemaMessage makes a stream of a schema alone. Given a whole file, the library would load all its dictionaries.
+func schemaMessage(schema table, version int16) []byte {
+	b := flatbuffers.NewBuilder(len(schema.Bytes) + 64)
+	// Offsets are relative, so they hold in a copy. A builder counts from the end.
+	inCopy := b.CreateByteVector(schema.Bytes) - flatbuffers.SizeUOffsetT - schema.Pos
+	b.StartObject(messageHeader + 1)
+	b.PrependUOffsetTSlot(messageHeader, inCopy, 0)
+	b.PrependInt16Slot(messageVersion, version, 0)
+	b.PrependByteSlot(messageKind, byte(ipc.MessageSchema), 0)
+	b.Finish(b.EndObject())
+	return append(binary.LittleEndian.AppendUint32([]byte(continuation), uint32(len(b.FinishedBytes()))), b.FinishedBytes()...)
 }
 
-// bytesOf returns the size of a type whose bits must be a power of two in some range.
-func bytesOf(bits, least, most int32) int {
-	if bits < least || bits > most || bits&(bits-1) != 0 {
-		panic(fmt.Sprint("a number has ", bits, " bits"))
+func storageOf(t arrow.DataType) arrow.DataType {
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		return extension.StorageType()
 	}
-	return int(bits / 8)
+	return t
 }
 
-func integer(t table) columnar.Element {
-	e := columnar.Element{Kind: columnar.Uint, Size: bytesOf(t.int32(intBits, 0), 8, 64)}
-	if t.byte(intIsSigned) != 0 {
-		e.Kind = columnar.Int
+func describe(t arrow.DataType) (f field, isList bool) {
+	switch t := storageOf(t).(type) {
+	case *arrow.DictionaryType:
+		return field{values: layoutOf(t.ValueType), indices: new(layoutOf(t.IndexType))}, false
+	case *arrow.ListType:
+		return field{values: layoutOf(t.Elem()), list: listLayout{offsetSize: 4}}, true
+	case *arrow.LargeListType:
+		return field{values: layoutOf(t.Elem()), list: listLayout{offsetSize: 8}}, true
+	case *arrow.FixedSizeListType:
+		return field{values: layoutOf(t.Elem()), list: listLayout{fixedLength: int64(t.Len())}}, true
 	}
-	return e
+	return field{values: layoutOf(t)}, false
 }
 
-// layoutOf describes a field's own type, which for a dictionary is that of its values.
-func layoutOf(field table) layout {
+func layoutOf(t arrow.DataType) layout {
+	t = storageOf(t)
 	var e columnar.Element
-	switch field.byte(fieldKind) {
-	case kindBool:
-		e = columnar.Element{Kind: columnar.Bool, Size: 1}
-	case kindInt:
-		e = integer(field.table(fieldType))
-	case kindFloat:
-		e = columnar.Element{Kind: columnar.Float, Size: bytesOf(16<<uint16(field.table(fieldType).int16(floatPrecision, 0)), 16, 64)}
-	case kindDecimal:
-		t := field.table(fieldType)
-		e = columnar.Element{Kind: columnar.Decimal, Size: bytesOf(t.int32(decimalBits, 128), 32, 256), Scale: int(t.int32(decimalScale, 0))}
-	case kindDate:
-		const days, milliseconds = 0, 1
-		if e = (columnar.Element{Kind: columnar.Timestamp, Size: 8, Scale: 3}); field.table(fieldType).int16(timeUnit, milliseconds) == days {
-			e = columnar.Element{Kind: columnar.Date, Size: 4}
+	if fixed, ok := t.(arrow.FixedWidthDataType); ok {
+		e.Size = fixed.Bytes()
+	}
+	switch id := t.ID(); {
+	case id == arrow.BOOL:
+		e.Kind, e.Size = columnar.Bool, 1
+	case arrow.IsSignedInteger(id):
+		e.Kind = columnar.Int
+	case arrow.IsUnsignedInteger(id):
+		e.Kind = columnar.Uint
+	case id == arrow.FLOAT16, id == arrow.FLOAT32, id == arrow.FLOAT64:
+		e.Kind = columnar.Float
+	case arrow.IsDecimal(id):
+		e.Kind, e.Scale = columnar.Decimal, int(t.(arrow.DecimalType).GetScale())
+	case id == arrow.DATE32:
+		e.Kind = columnar.Date
+	case id == arrow.DATE64:
+		e.Kind, e.Scale = columnar.Timestamp, 3
+	case id == arrow.TIMESTAMP:
+		if unit := t.(*arrow.TimestampType).Unit; unit >= arrow.Second && unit <= arrow.Nanosecond {
+			e.Kind, e.Scale = columnar.Timestamp, 3*int(unit)
 		}
-	case kindTimestamp:
-		const seconds, nanoseconds = 0, 3
-		if unit := field.table(fieldType).int16(timeUnit, seconds); unit >= seconds && unit <= nanoseconds {
-			e = columnar.Element{Kind: columnar.Timestamp, Size: 8, Scale: 3 * int(unit)}
-		}
-	case kindFixedSizeBinary:
-		if size := field.table(fieldType).int32(fixedSize, 0); size > 0 && size <= columnar.MaxFixedSize {
-			e = columnar.Element{Kind: columnar.Text, Size: int(size)}
-		}
-	case kindBinary, kindUtf8:
-		return layout{columnar.Element{Kind: columnar.Text}, 4}
-	case kindLargeBinary, kindLargeUtf8:
-		return layout{columnar.Element{Kind: columnar.Text}, 8}
-	case kindBinaryView, kindUtf8View:
+	case id == arrow.FIXED_SIZE_BINARY && e.Size > 0 && e.Size <= columnar.MaxFixedSize:
 		e.Kind = columnar.Text
+	case id == arrow.STRING, id == arrow.BINARY:
+		return layout{columnar.Element{Kind: columnar.Text}, 4}
+	case id == arrow.LARGE_STRING, id == arrow.LARGE_BINARY:
+		return layout{columnar.Element{Kind: columnar.Text}, 8}
+	case id == arrow.STRING_VIEW, id == arrow.BINARY_VIEW:
+		return layout{Element: columnar.Element{Kind: columnar.Text}}
 	}
 	return layout{Element: e}
+}
+
+// pass moves over the nodes and buffers of a type.
+func (p *position) pass(t arrow.DataType, version int16) {
+	t = storageOf(t)
+	p.nodes++
+	switch t.ID() {
+	case arrow.NULL, arrow.RUN_END_ENCODED:
+	case arrow.STRUCT, arrow.FIXED_SIZE_LIST:
+		p.buffers++
+	case arrow.SPARSE_UNION, arrow.DENSE_UNION:
+		if p.buffers++; t.ID() == arrow.DENSE_UNION {
+			p.buffers++
+		}
+		if version < int16(ipc.MetadataV5) {
+			p.buffers++ // Unions had a validity bitmap.
+		}
+	case arrow.STRING, arrow.BINARY, arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW:
+		p.buffers += 3
+	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
+		p.buffers, p.views = p.buffers+2, p.views+1
+	default:
+		p.buffers += 2
+	}
+	if nested, ok := t.(arrow.NestedType); ok {
+		for _, child := range nested.Fields() {
+			p.pass(child.Type, version)
+		}
+	}
 }
