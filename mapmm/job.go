@@ -42,6 +42,8 @@ const (
 
 // Steps is how a task goes through its box within the memory cap.
 type Steps struct {
+	// Threads is the most tasks that one process runs at a time.
+	Threads int
 	// The left operand is read Band rows by Slab inner indices at a time.
 	Band, Slab int64
 	// The right operand is read Depth inner indices by Strip columns at a time.

@@ -64,7 +64,7 @@ func newLayout(p *Plan) layout {
 	case SparseMethod:
 		l.planSparse(p.terms(), p.Partitions)
 	case MixedMethod:
-		if !l.planScatter(p.Partitions) {
+		if !l.planScatter(p.options.Partitions) {
 			l.idealMixedTile()
 			l.fit(p.Partitions, l.mixedSteps)
 		}
@@ -168,7 +168,7 @@ func (l *layout) spread(partitions int64) {
 	}
 	if tiles := l.tileCount(); tiles < want && l.longInner() {
 		parts := saturate.CeilDiv(saturate.Mul(2, want), tiles)
-		l.leaves = 1 << (bits.Len64(uint64(max(1, l.leaves/parts))) - 1)
+		l.leaves = floorPowerOfTwo(l.leaves / parts)
 	}
 	tile, extent, unit := &l.rows, l.m, int64(rowUnit)
 	if (l.broadcast == partition.Left && l.n >= l.m/4) || l.m < l.n/4 {
@@ -200,6 +200,8 @@ func evenly(extent, limit, unit int64) int64 {
 
 // withSlack returns the most memory that buffers of so many bytes take.
 func withSlack(bytes int64) int64 { return saturate.Add(bytes, bytes/memory.Slack) }
+
+func floorPowerOfTwo(n int64) int64 { return 1 << (bits.Len64(uint64(max(1, n))) - 1) }
 
 func roundUp(n, unit int64) int64 { return saturate.Mul(saturate.CeilDiv(n, unit), unit) }
 

@@ -1,7 +1,6 @@
 package mapmm
 
 import (
-	"math/bits"
 	"sort"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -83,10 +82,12 @@ func (l *layout) planScatter(partitions int64) bool {
 	}
 	s, want := *l, max(l.threads, partitions)
 	s.Scatter, s.readLimit, s.cols = true, pieceBytes, l.n
-	if leaves := l.inner.Leaves(); leaves >= tasksPerThread*want {
-		s.leaves = 1 << (bits.Len64(uint64(leaves/tasksPerThread/want)) - 1)
+	// Leaves can be shared out at no such cost, if they are mostly full.
+	parts := max(1, (l.k+l.inner.LeafSize/4)/l.inner.LeafSize)
+	if parts > 1 && want > 1 {
+		s.leaves = floorPowerOfTwo(parts / tasksPerThread / want)
 	}
-	for bands := saturate.CeilDiv(want, s.innerParts()); bands <= mostBands; bands *= 2 {
+	for bands := saturate.CeilDiv(want, parts); bands <= mostBands; bands *= 2 {
 		s.rows = saturate.CeilDiv(l.m, bands)
 		if s.mixedSteps(); s.bytes() <= l.budget.Work {
 			*l = s

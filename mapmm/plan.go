@@ -104,7 +104,7 @@ func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 	p.chooseSide()
 	p.tiles = newLayout(p)
 	p.Steps, p.Tasks, p.Threads = p.tiles.Steps, p.tiles.tasks(), int(p.tiles.threads)
-	p.ThreadBytes = p.tiles.threadBytes
+	p.Steps.Threads, p.ThreadBytes = p.Threads, p.tiles.threadBytes
 	p.projectMemory()
 	return p, nil
 }

@@ -27,12 +27,6 @@ func (t *thread[T]) multiplyMixed(ctx context.Context, tile blocks.Dense[T], box
 func (t *thread[T]) addEntries(ctx context.Context, leftBox blocks.Box, cols blocks.Range) error {
 	// The dense piece is fetched at the first entry, so an empty block reads nothing.
 	var right *piece[T]
-	var release func()
-	defer func() {
-		if release != nil {
-			release()
-		}
-	}()
 	scanned, add := leftBox, t.mixed.Add
 	if t.Steps.Scatter {
 		// The product passes over other rows faster than a scan does.
@@ -43,7 +37,7 @@ func (t *thread[T]) addEntries(ctx context.Context, leftBox blocks.Box, cols blo
 			return t.pickRows(ctx, entries, cols)
 		}
 		if right == nil {
-			if right, release, err = t.holdRight(blocks.Box{Rows: leftBox.Cols, Cols: cols}); err != nil {
+			if right, err = t.rightPiece(blocks.Box{Rows: leftBox.Cols, Cols: cols}); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/internal/parallel"
+	"github.com/mapmm/mapmm/internal/reblock"
 )
 
 // runSparse runs a task of sparse × sparse: a band of whole rows.
@@ -53,16 +55,34 @@ func (t *thread[T]) holdTable(ctx context.Context, cols blocks.Range) (table *bl
 	}
 }
 
-// fetchTable packs the whole right operand.
+// fetchTable packs the whole right operand. The job's other threads are waiting
+// for it, so as many read and check bands of it, and take turns to append them.
 func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.Table[T], error) {
-	table := &blocks.Table[T]{}
-	table.Reset(int(t.right.sparse.Entries()), t.Inner, t.Cols)
-	err := t.right.sparse.Scan(blocks.Box{Rows: blocks.Range{To: t.Inner}, Cols: cols}, &t.rightScan, func(entries *blocks.Sparse[T]) error {
-		if !table.Append(entries) {
-			return errFull
+	right, table := t.right.sparse, &blocks.Table[T]{}
+	table.Reset(int(right.Entries()), t.Inner, t.Cols)
+	// A band is as a rule one page.
+	cuts := bounded(right.RowCuts(right.Entries()/(reblock.PageEntries/4*3)), t.Inner)
+	scans, turns := make([]reblock.Buffer[T], min(t.Steps.Threads, tableReaders)), parallel.NewTurns(len(cuts)-1)
+	err := parallel.For(ctx, len(scans), len(turns), func(ctx context.Context, thread, i int) error {
+		band := blocks.Box{Rows: blocks.Range{From: cuts[i], To: cuts[i+1]}, Cols: cols}
+		err := right.Scan(band, &scans[thread], func(entries *blocks.Sparse[T]) error {
+			err := turns.Wait(ctx, i)
+			if err == nil && !table.Append(entries) {
+				return errFull
+			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return ctx.Err()
+		if err = turns.Wait(ctx, i); err == nil {
+			turns.Pass(i)
+		}
+		return err
 	})
+	for i := range scans {
+		scans[i].Free()
+	}
 	if err != nil {
 		table.Free()
 		return nil, err
@@ -70,3 +90,6 @@ func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.
 	table.Seal()
 	return table, nil
 }
+
+// tableReaders is enough threads to keep one appending.
+const tableReaders = 4

@@ -53,11 +53,10 @@ func (t *thread[T]) multiplyDense(ctx context.Context, tile blocks.Dense[T], box
 		t.dense = append(t.dense, blocks.DenseProduct[T]{})
 	}
 	addSlab := func(leftBox blocks.Box) error {
-		left, release, err := t.holdLeft(leftBox)
+		left, err := t.leftPiece(leftBox)
 		if err != nil {
 			return err
 		}
-		defer release()
 		for s := range strips {
 			// Tasks start at different strips, so that threads pack different pieces.
 			s = (s + turn%strips*(strips/2+1)) % strips
@@ -93,7 +92,7 @@ func (t *thread[T]) addStrip(ctx context.Context, product *blocks.DenseProduct[T
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		right, release, err := t.holdRight(blocks.Box{Rows: step, Cols: strip})
+		right, err := t.rightPiece(blocks.Box{Rows: step, Cols: strip})
 		if err != nil {
 			return err
 		}
@@ -102,7 +101,6 @@ func (t *thread[T]) addStrip(ctx context.Context, product *blocks.DenseProduct[T
 		} else {
 			product.Add(step.From, a, right.packed)
 		}
-		release()
 	}
 	return nil
 }

@@ -80,6 +80,7 @@ type thread[T blocks.Float] struct {
 	*runner[T]
 	workspace *blocks.Workspace[T]
 
+	held held[T]
 	// ownLeft and ownRight hold what is read of an operand that is not shared.
 	ownLeft, ownRight   piece[T]
 	tileBuf, turnBuf    memory.Buffer[T]
@@ -104,7 +105,7 @@ func (r *runner[T]) Run(ctx context.Context, task Task, out Output) (err error) 
 	} else {
 		err = t.runTile(ctx, task, out)
 	}
-	if err != nil {
+	if t.held.drop(); err != nil {
 		// Its products were left half done.
 		t.free()
 		return r.left.blame(r.right.blame(err))

@@ -41,6 +41,9 @@ type Buffer[T any] struct {
 	mapping []byte
 }
 
+// Over returns a buffer that starts out as the caller's storage.
+func Over[T any](storage []T) *Buffer[T] { return &Buffer[T]{data: storage} }
+
 // Take returns n values of storage with arbitrary content; storage that is
 // taken for the first time is zero. Earlier slices become invalid.
 func (b *Buffer[T]) Take(n int) []T {

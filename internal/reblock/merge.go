@@ -47,10 +47,7 @@ func (s *sorter[I]) merge(ctx context.Context, l *level[I]) error {
 func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRange) error {
 	// A range's place follows from the lengths of those before it, once they are
 	// summed. Only taking that place is done in turn.
-	placed := make([]chan struct{}, len(ranges))
-	for i := range placed {
-		placed[i] = make(chan struct{})
-	}
+	turns := parallel.NewTurns(len(ranges))
 	return parallel.For(ctx, s.threads, len(ranges), func(ctx context.Context, thread, i int) error {
 		w, n := &s.workers[thread], int(ranges[i].len)
 		records, err := w.first.take(n), error(nil)
@@ -61,19 +58,15 @@ func (s *sorter[I]) sortRanges(ctx context.Context, l *level[I], ranges []keyRan
 			records = sumDuplicates(records, s.zero)
 		}
 		reused, rest := refill(w.vacated, records)
-		if i > 0 {
-			select {
-			case <-placed[i-1]:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		if err := turns.Wait(ctx, i); err != nil {
+			return err
 		}
 		for _, part := range reused {
 			s.sorted.append(span[I]{memory: part}, len(part))
 			s.reusesLoans = true
 		}
 		place := s.place(w.lane, len(rest))
-		close(placed[i])
+		turns.Pass(i)
 		defer s.progress.advance(int64(n))
 		return place.write(rest)
 	})
