@@ -59,6 +59,23 @@ func (d Dense[T]) Slice(box Box) Dense[T] {
 // CopyFrom copies src, which has the same shape and any layout, into d.
 func (d Dense[T]) CopyFrom(src Dense[T]) { kernel.Copy(d.matrix(), src.matrix()) }
 
+// Symmetrize copies the cells above the diagonal of a square to their mirror images.
+func (d Dense[T]) Symmetrize() {
+	n := int64(d.Rows)
+	if n <= 16 {
+		for i := range d.Rows {
+			for j := range i {
+				d.Set(i, j, d.At(j, i))
+			}
+		}
+		return
+	}
+	first, second := Range{0, n / 2}, Range{n / 2, n}
+	d.Slice(Box{second, first}).CopyFrom(d.Slice(Box{first, second}).T())
+	d.Slice(Box{first, first}).Symmetrize()
+	d.Slice(Box{second, second}).Symmetrize()
+}
+
 // Flatten returns the cells row after row. It copies them to buf unless they lie so already.
 func (d Dense[T]) Flatten(buf *memory.Buffer[T]) []T {
 	if !d.IsRowMajor() || d.Rows > 1 && d.RowStride != d.Cols {

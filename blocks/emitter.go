@@ -40,7 +40,13 @@ func (e *emitter[T]) keep(row int64, n int) {
 			end++
 		}
 	}
-	e.piece.Col, e.piece.Val = col[:end], val[:end]
+	e.keepAll(row, end-len(e.piece.Col))
+}
+
+// keepAll is keep for entries that are final.
+func (e *emitter[T]) keepAll(row int64, n int) {
+	end := len(e.piece.Col) + n
+	e.piece.Col, e.piece.Val = e.piece.Col[:end], e.piece.Val[:end]
 	e.piece.EndRow(row)
 }
 

@@ -10,18 +10,20 @@ import (
 // memory. It gives the bits of SparseProduct, but keeps only as many columns as
 // it is allowed, the lowest; the caller goes through the terms again for the rest.
 type RowProduct[T Float] struct {
-	cols  Range
-	most  int
-	cells map[int64]rowCell
+	// Symmetric is as in SparseProduct.
+	Symmetric bool
+	cols      Range
+	most      int
+	cells     map[int64]rowCell
 }
 
 // RowCellBytes is what a RowProduct needs for each column, the map's garbage included.
 const RowCellBytes = 256
 
 type rowCell struct {
-	total total
-	chain float64
-	run   int64
+	total      total
+	chain      float64
+	run, terms int64
 }
 
 // NewRowProduct returns a product over cols that keeps at most most of them, and at least 2.
@@ -35,6 +37,10 @@ func (p *RowProduct[T]) Add(position int64, factor T, col []int64, val []T) {
 	run := position / RunLength
 	for e, to := within(col, p.cols); e < to && col[e] < p.cols.To; e++ {
 		cell := p.cells[col[e]]
+		if p.Symmetric {
+			run = cell.terms / RunLength
+			cell.terms++
+		}
 		if cell.run != run {
 			cell.total.add(cell.chain)
 			cell.chain, cell.run = 0, run

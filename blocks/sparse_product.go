@@ -15,6 +15,10 @@ import (
 // added with compensation to the cell's total after every RunLength stored
 // entries of the left operand's row.
 type SparseProduct[T Float] struct {
+	// Symmetric makes a run RunLength terms of the cell instead. A cell of a Gram
+	// matrix then has the same runs as its mirror image.
+	Symmetric bool
+
 	kernels *kernel.Set[T]
 	right   *Table[T]
 	out     *emitter[T]
@@ -31,15 +35,18 @@ type SparseProduct[T Float] struct {
 	long  bool
 
 	// Between rows, chain and total are all zero and both sets are empty.
-	chain            []float64
-	total            []total
+	chain []float64
+	total []total
+	// inCell counts the terms of each chain, if Symmetric. It wraps at RunLength.
+	inCell           []uint8
 	inChain, inTotal slotSet
 	slots            []int32
 	*found
 
-	chainBuf memory.Buffer[float64]
-	totalBuf memory.Buffer[total]
-	slotsBuf memory.Buffer[int32]
+	chainBuf  memory.Buffer[float64]
+	totalBuf  memory.Buffer[total]
+	slotsBuf  memory.Buffer[int32]
+	inCellBuf memory.Buffer[uint8]
 }
 
 const (
@@ -57,7 +64,7 @@ type found struct {
 }
 
 // SparseSlotBytes is what a SparseProduct needs for each slot of TableWidth.
-const SparseSlotBytes = 8 + 16 + 4 + 1
+const SparseSlotBytes = 8 + 16 + 4 + 1 + 1
 
 // total is a compensated sum.
 type total struct{ sum, correction float64 }
@@ -79,7 +86,9 @@ func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sp
 	p.kernels = w.kernels
 	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, noRow, 0, false
 	p.chain, p.total = p.chainBuf.Take(right.width), p.totalBuf.Take(right.width)
-	p.slots = p.slotsBuf.Take(right.width)
+	if p.slots = p.slotsBuf.Take(right.width); p.Symmetric {
+		p.inCell = p.inCellBuf.Take(right.width)
+	}
 	p.inChain.resize(right.width)
 	p.inTotal.resize(right.width)
 }
@@ -118,7 +127,7 @@ func (p *SparseProduct[T]) addShortRows(a *Sparse[T], from, to int) error {
 			}
 		default:
 			p.row = a.Row[r]
-			p.accumulate(spans, factors)
+			p.accumulate(spans, factors, false)
 			err = p.endRow()
 		}
 	}
@@ -140,8 +149,12 @@ func (p *SparseProduct[T]) addToRow(a *Sparse[T], r int) error {
 		n := min(len(col), RunLength-p.inRun)
 		spans := p.find(col[:n])
 		p.prefetchUpTo(n)
-		p.accumulate(spans, val[:n])
-		col, val, p.inRun = col[n:], val[n:], p.inRun+n
+		p.accumulate(spans, val[:n], p.Symmetric)
+		if col, val = col[n:], val[n:]; p.Symmetric {
+			p.long = true
+		} else {
+			p.inRun += n
+		}
 	}
 	return nil
 }
@@ -178,7 +191,7 @@ func (p *SparseProduct[T]) flushBatch() error {
 	return err
 }
 
-func (p *SparseProduct[T]) accumulate(spans []span, factors []T) {
+func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) {
 	terms := termsOf(spans)
 	p.terms += terms
 	// With several terms for each slot, it is quicker to go through them all than to mark them.
@@ -191,7 +204,24 @@ func (p *SparseProduct[T]) accumulate(spans []span, factors []T) {
 		if !crowded {
 			p.inChain.addAll(slots)
 		}
-		addScaled(p.chain, float64(factors[i]), slots, p.right.val[s.from:s.to])
+		if factor, val := float64(factors[i]), p.right.val[s.from:s.to]; counting {
+			p.addCounting(factor, slots, val)
+		} else {
+			addScaled(p.chain, factor, slots, val)
+		}
+	}
+}
+
+// addCounting is addScaled that ends a cell's run at its RunLength-th term.
+func (p *SparseProduct[T]) addCounting(factor float64, slots []int32, val []T) {
+	chain, inCell := p.chain, p.inCell[:len(p.chain)]
+	for e, v := range val[:len(slots)] {
+		slot := slots[e]
+		chain[slot] = math.FMA(factor, float64(v), chain[slot])
+		if inCell[slot]++; inCell[slot] == 0 {
+			p.total[slot].add(chain[slot])
+			chain[slot] = 0
+		}
 	}
 }
 
@@ -214,7 +244,9 @@ func (p *SparseProduct[T]) endRun() {
 	p.inTotal.addAll(slots)
 	for _, slot := range slots {
 		p.total[slot].add(p.chain[slot])
-		p.chain[slot] = 0
+		if p.chain[slot] = 0; p.Symmetric {
+			p.inCell[slot] = 0
+		}
 	}
 	p.inRun, p.long = 0, true
 }
@@ -272,7 +304,8 @@ func (p *SparseProduct[T]) Free() {
 	p.chainBuf.Free()
 	p.totalBuf.Free()
 	p.slotsBuf.Free()
+	p.inCellBuf.Free()
 	p.inChain.buffer.Free()
 	p.inTotal.buffer.Free()
-	*p = SparseProduct[T]{}
+	*p = SparseProduct[T]{Symmetric: p.Symmetric}
 }

@@ -97,6 +97,19 @@ func cutShort(err error) error {
 // ReadWire replaces the block by the next one from r, which must lie in box. It
 // returns io.EOF if there is none. A column may be repeated within a row.
 func (s *Sparse[T]) ReadWire(r io.Reader, box Box) error {
+	if err := s.ReadRankedWire(r, box); err != nil {
+		return err
+	}
+	for i := range s.Row {
+		if col, _ := s.Entries(i); !slices.IsSorted(col) {
+			return errMalformed
+		}
+	}
+	return nil
+}
+
+// ReadRankedWire is ReadWire for rows whose columns are in any order.
+func (s *Sparse[T]) ReadRankedWire(r io.Reader, box Box) error {
 	var h wireHeader
 	if err := binary.Read(r, binary.LittleEndian, &h); err != nil {
 		return err
@@ -122,11 +135,8 @@ func (s *Sparse[T]) ReadWire(r io.Reader, box Box) error {
 		if s.Ptr[i+1] == s.Ptr[i] || s.Ptr[i+1] > int64(h.Entries) || !box.Rows.Contains(row) || i > 0 && row <= s.Row[i-1] {
 			return errMalformed
 		}
-		if col, _ := s.Entries(i); !slices.IsSorted(col) || !box.Cols.Contains(col[0]) || !box.Cols.Contains(col[len(col)-1]) {
-			return errMalformed
-		}
 	}
-	if s.Len() != int(h.Entries) {
+	if s.Len() != int(h.Entries) || !box.Cols.Contains(slices.Min(s.Col)) || !box.Cols.Contains(slices.Max(s.Col)) {
 		return errMalformed
 	}
 	return nil

@@ -53,7 +53,7 @@ func newDelivery(x *execution, plan *mapmm.Plan, out mapmm.Output) *delivery {
 }
 
 func (d *delivery) put(r result) {
-	if d.plan.Method != mapmm.SparseMethod {
+	if !d.plan.HasSparseResult() {
 		d.ready = append(d.ready, r)
 	} else {
 		d.early[r.tasks.From] = r

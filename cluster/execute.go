@@ -79,7 +79,7 @@ func (r *multiplication) run(to mapmm.Destination) error {
 // locateOutput finds what workers must see to write the result themselves.
 func (r *multiplication) locateOutput(to mapmm.Destination) {
 	b := &r.briefing
-	if sink, ok := to.Sink.(interface{ File() *storage.Output }); ok && r.plan.Method != mapmm.SparseMethod {
+	if sink, ok := to.Sink.(interface{ File() *storage.Output }); ok && !r.plan.HasSparseResult() {
 		if path, err := files.Resolve(sink.File().TempPath()); err == nil {
 			r.grid, b.Output, b.OutputName, b.Grid = sink.File(), path, sink.File().Name(), true
 		}

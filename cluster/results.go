@@ -142,10 +142,13 @@ func readResultsOf[T blocks.Float](ctx context.Context, job mapmm.Job, r io.Read
 		}
 		var block blocks.Block = &entries
 		var err error
-		if h.Kind == sparseEntries {
-			err = entries.ReadWire(r, h.Box)
-		} else {
+		switch {
+		case h.Kind != sparseEntries:
 			block, err = readCells(r, h, &buf)
+		case job.Cut.BestFirst:
+			err = entries.ReadRankedWire(r, h.Box)
+		default:
+			err = entries.ReadWire(r, h.Box)
 		}
 		if err == nil {
 			err = out.Put(ctx, mapmm.Task{Rows: h.Box.Rows, Cols: h.Box.Cols, Leaves: h.Leaves}, block)
@@ -160,8 +163,8 @@ func (h resultHeader) fits(job mapmm.Job) bool {
 	if !blocks.Whole(job.Rows, job.Cols).Holds(h.Box) || h.ByColumn != job.Swapped || h.Kind > sparseEntries {
 		return false
 	}
-	if job.Method == mapmm.SparseMethod || h.Kind == sparseEntries {
-		return job.Method == mapmm.SparseMethod && h.Kind == sparseEntries
+	if job.HasSparseResult() || h.Kind == sparseEntries {
+		return job.HasSparseResult() && h.Kind == sparseEntries
 	}
 	leaves := blocks.Range{To: blocks.Inner{Len: job.Inner, LeafSize: job.LeafSize}.Leaves()}
 	if h.Leaves.Len() == 0 || leaves.Intersect(h.Leaves) != h.Leaves {

@@ -68,7 +68,7 @@ func (x *execution) schedulesOf(plan *mapmm.Plan, units []unit) []schedule.Task 
 			tasks[i], tile = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile+1
 			continue
 		}
-		if tasks[i] = (schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: plan.Method == mapmm.SparseMethod}); u.keep {
+		if tasks[i] = (schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: plan.HasSparseResult()}); u.keep {
 			tasks[i].Yields = tile
 		}
 	}

@@ -12,6 +12,9 @@ type Header struct {
 	Rows, Cols int64
 	Type       blocks.Type
 	Sparse     bool
+	// Pairs says that a sparse matrix is the matches that were kept of a product. A
+	// table lists those, and is a RankedSink.
+	Pairs bool
 	// Vector says that the matrix is one-dimensional: Rows or Cols is 1.
 	Vector bool
 	// Labels are for formats that have a place for names; others ignore them.
@@ -92,6 +95,20 @@ type SparseSink[T blocks.Float] interface {
 	StreamSink
 	// Encode appends the entries to part.
 	Encode(part *Part, entries *blocks.Sparse[T])
+}
+
+// RankedSink is a SparseSink that may want each row's entries in descending order of value.
+type RankedSink interface {
+	BestFirst() bool
+}
+
+// PairTitles are the columns of a table of pairs.
+var PairTitles = [...]string{"row", "column", "value"}
+
+// WantsBestFirst reports whether a sink is a RankedSink that says so.
+func WantsBestFirst(sink Sink) bool {
+	ranked, ok := sink.(RankedSink)
+	return ok && ranked.BestFirst()
 }
 
 // DenseSink is a stream of all cells.

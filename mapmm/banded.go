@@ -34,7 +34,7 @@ func (in *operands[T]) cutLeft(ctx context.Context, s *session) (err error) {
 // at a time, or nil if A has to go through a spool, or is faster that way.
 func (p *Plan) groupBands(bands *reblock.Bands, res reblock.Resources) []*reblock.Bands {
 	if bands == nil || p.Tasks == 0 || p.Inner == 0 || p.Inner != bands.Info().Cols ||
-		p.Swapped || p.Steps.ShareLeft || p.Uses(partition.Left) > 1 || p.TasksPerTile() > 1 {
+		p.Swapped || p.Cut.Active || p.Mirrored || p.Steps.ShareLeft || p.Uses(partition.Left) > 1 || p.TasksPerTile() > 1 {
 		return nil
 	}
 	groups, threads := bands.Groups(p.Steps.Band), int64(p.Threads)

@@ -40,6 +40,9 @@ func (b Blueprint) Plan() (*Plan, error) {
 		Threads: b.Capacity.Threads, Type: b.Type,
 		BlockSize: b.BlockSize, Partitions: b.Partitions, Broadcast: b.Broadcast, Instruction: b.Instruction,
 	}
+	if cut := b.Job.Cut; cut.Active {
+		opts.TopK, opts.Threshold, opts.SkipDiagonal = cut.TopK, &cut.Threshold, cut.SkipDiagonal
+	}
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -51,7 +54,7 @@ func (b Blueprint) Plan() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Method == SparseMethod {
+	if p.Cut.BestFirst = b.Job.Cut.BestFirst; p.Method == SparseMethod {
 		p.rowCuts = b.RowCuts
 	}
 	if p.Job != b.Job || p.Tasks == 0 || p.Task(p.Tasks-1) != b.Last {

@@ -78,6 +78,8 @@ func TestOnACluster(t *testing.T) {
 			clusters.Store(t.Name(), &testCluster{client: client, dir: started.Dir})
 
 			t.Run("products", TestProductsAreRightAndHaveTheSameBits)
+			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
+			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
 			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
 			t.Run("blocks", TestSumAcrossBlocksIsStable)
 			t.Run("runs", TestSumAcrossSparseRunsIsStable)

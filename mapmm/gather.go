@@ -115,6 +115,7 @@ func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*b
 		blocks.TableWidth(t.Steps.GatherEntries, t.Cols)*blocks.SparseSlotBytes) / blocks.RowCellBytes
 	for cols := (blocks.Range{To: t.Cols}); cols.Len() > 0; {
 		product, position := blocks.NewRowProduct[T](cols, int(most)), int64(0)
+		product.Symmetric = t.Symmetric
 		err := t.left.sparse.Scan(t.leftRows(blocks.Range{From: row, To: row + 1}), &t.leftScan, func(entries *blocks.Sparse[T]) error {
 			inner, factors := entries.Entries(0)
 			first := position

@@ -12,6 +12,7 @@ type Job struct {
 	A, B              Reference
 	Rows, Inner, Cols int64
 	Type              blocks.Type
+	Cut               blocks.Cut
 
 	// Method and LeafSize fix the order of the additions. Nothing below them
 	// has any effect on the values.
@@ -20,7 +21,12 @@ type Job struct {
 	// Swapped says that the kernels compute the transpose, Bᵀ × Aᵀ. "Left" and
 	// "right" in Steps are then Bᵀ and Aᵀ.
 	Swapped bool
-	Steps   Steps
+	// Mirrored says that the result is symmetric, and tasks compute it only on and
+	// above the diagonal. Their tiles must go through a Sum, which adds the rest.
+	Mirrored bool
+	// Symmetric says that a sparse Gram matrix adds in an order that makes it exactly so.
+	Symmetric bool
+	Steps     Steps
 }
 
 // Reference names an operand.
@@ -55,6 +61,8 @@ type Steps struct {
 	// Scatter says that a sparse left operand is read by columns, as it is stored.
 	// PickRight says that it has so few entries that each reads its own row of the right one.
 	Scatter, PickRight bool
+	// A task that is cut goes through CutCols columns of the result at a time, and holds at most KeptEntries.
+	CutCols, KeptEntries int64
 	// A sparse right operand is shared if it has at most SharedEntries. If not,
 	// each task gathers the rows that it needs, GatherEntries at a time.
 	SharedEntries, GatherEntries int64
@@ -72,6 +80,9 @@ type Task struct {
 
 // Box returns the cells of the result that the task contributes to.
 func (t Task) Box() blocks.Box { return blocks.Box{Rows: t.Rows, Cols: t.Cols} }
+
+// HasSparseResult reports whether tasks are bands of whole rows, and yield sparse pieces.
+func (j *Job) HasSparseResult() bool { return j.Method == SparseMethod || j.Cut.Active }
 
 func (j *Job) inner() blocks.Inner { return blocks.Inner{Len: j.Inner, LeafSize: j.LeafSize} }
 

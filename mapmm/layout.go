@@ -28,14 +28,16 @@ const (
 // the kernels do: left is m × k, and right is k × n.
 type layout struct {
 	Steps
-	method      Method
-	left, right factor
-	m, k, n     int64
-	inner       blocks.Inner
-	valueType   blocks.Type
-	size        int64
-	broadcast   partition.Side
-	budget      budget
+	method            Method
+	left, right       factor
+	m, k, n           int64
+	inner             blocks.Inner
+	valueType         blocks.Type
+	size              int64
+	broadcast         partition.Side
+	budget            budget
+	cut               blocks.Cut
+	swapped, mirrored bool
 
 	// threads is those of one process, and cores those of all.
 	threads, cores, workers int64
@@ -49,6 +51,7 @@ type layout struct {
 
 func newLayout(p *Plan) layout {
 	l := layout{workers: int64(p.workers), method: p.Method, inner: p.inner(), valueType: p.Type, size: p.Type.Size(), broadcast: p.Side, budget: divide(p.options.Memory)}
+	l.cut, l.swapped, l.mirrored = p.Cut, p.Swapped, p.Mirrored
 	if l.left, l.right = p.factors(); p.Swapped {
 		l.broadcast = p.Side.Other()
 	}
@@ -60,6 +63,10 @@ func newLayout(p *Plan) layout {
 		l.rows, l.cols, l.threads = 1, 1, 1
 		return l
 	}
+	var forCut int64
+	if l.cut.Active {
+		forCut = l.setAsideForCut()
+	}
 	switch p.Method {
 	case SparseMethod:
 		l.planSparse(p.terms(), p.Partitions)
@@ -69,15 +76,27 @@ func newLayout(p *Plan) layout {
 			l.fit(p.Partitions, l.mixedSteps)
 		}
 	default:
-		l.idealDenseTile()
+		if l.idealDenseTile(); l.cut.Active {
+			l.idealCutTile()
+		}
 		l.fit(p.Partitions, l.denseSteps)
 	}
-	l.threads = min(l.threads, l.tasks())
+	if l.threads = min(l.threads, l.tasks()); l.cut.Active {
+		l.accountCut(forCut, p.Cols)
+	}
 	return l
 }
 
+// grid returns the boxes of the tasks.
 func (l *layout) grid() blocks.Grid {
-	return blocks.Grid{Box: blocks.Whole(l.m, l.n), TileRows: l.rows, TileCols: l.cols}
+	grid := blocks.Grid{Box: blocks.Whole(l.m, l.n), TileRows: l.rows, TileCols: l.cols}
+	switch {
+	case l.cut.Active && l.swapped:
+		grid.TileRows = max(1, l.m)
+	case l.cut.Active:
+		grid.TileCols = max(1, l.n)
+	}
+	return grid
 }
 
 func (l *layout) tileCount() int64 { return saturate.Mul(l.grid().Dims()) }
@@ -157,7 +176,7 @@ func (l *layout) longInner() bool {
 		long, short, innerIsFast = l.n, l.m, l.right.ColMajor
 	}
 	sharesWell := l.method != MixedMethod && innerIsFast && long/l.cores/16 >= max(2, short)
-	return l.k/4 >= long && !sharesWell
+	return l.k/4 >= long && !sharesWell && !l.cut.Active
 }
 
 // spread makes enough tasks for the threads and the partitions.
@@ -171,14 +190,22 @@ func (l *layout) spread(partitions int64) {
 		l.leaves = floorPowerOfTwo(l.leaves / parts)
 	}
 	tile, extent, unit := &l.rows, l.m, int64(rowUnit)
-	if (l.broadcast == partition.Left && l.n >= l.m/4) || l.m < l.n/4 {
+	byCols := (l.broadcast == partition.Left && l.n >= l.m/4) || l.m < l.n/4
+	if l.cut.Active {
+		byCols = l.swapped
+	}
+	if byCols {
 		tile, extent, unit = &l.cols, l.n, colUnit
 	}
 	parts := saturate.CeilDiv(extent, *tile)
 	others := l.tasks() / parts
 	// Small tiles waste the kernel's packing, so they are made only where a
 	// thread or a partition would else have no task.
-	more := max(parts, saturate.CeilDiv(max(partitions, l.cores), others), min(saturate.CeilDiv(want, others), extent/512))
+	least := int64(512)
+	if l.mirrored {
+		least /= 4 // Its tasks are uneven.
+	}
+	more := max(parts, saturate.CeilDiv(max(partitions, l.cores), others), min(saturate.CeilDiv(want, others), extent/least))
 	for tries := l.cores; l.innerParts() == 1 && more*others < 4*want && more*others%l.cores != 0 && tries > 0; tries-- {
 		more++
 	}

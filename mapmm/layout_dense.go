@@ -76,7 +76,7 @@ func (l *layout) denseSteps() {
 	l.ShareRight = l.broadcast == partition.Right && uses > 1 && (!l.right.inMemory || (uses > 4 && l.method == DenseMethod)) &&
 		l.budget.fits(saturate.Mul(l.k, l.n, l.size))
 	l.ShareLeft = l.broadcast == partition.Left && l.cols < l.n && !l.left.inMemory
-	if l.Band = l.rows; l.ShareRight && !split {
+	if l.Band = l.rows; l.ShareRight && !split && (!l.cut.Active || l.cols == l.n) {
 		l.Band = min(band, l.rows)
 	}
 

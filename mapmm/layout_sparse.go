@@ -76,7 +76,7 @@ func (l *layout) planScatter(partitions int64) bool {
 		// cachedBytes is the largest result in which a cell is quick to reach at random.
 		cachedBytes = 32 * mib
 	)
-	if !l.left.lateral || l.picksRows() || l.n > longRead/l.size ||
+	if !l.left.lateral || l.cut.Active || l.picksRows() || l.n > longRead/l.size ||
 		l.m > l.k/4 && (l.n*l.size > widestRow || saturate.Mul(l.m, l.n, l.size) > cachedBytes) {
 		return false
 	}

@@ -58,7 +58,7 @@ func (l local[T]) Execute(ctx context.Context, plan *Plan, to Destination) (Repo
 	if r.left.groups != nil {
 		return report, r.runBands(ctx, plan, l.session.forReading(r.left.info).MaxLine, out)
 	}
-	if plan.TasksPerTile() > 1 {
+	if plan.TasksPerTile() > 1 || plan.Mirrored {
 		sum := NewSum(plan.Job, l.session.scratch, out)
 		defer sum.Close()
 		out = sum

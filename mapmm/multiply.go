@@ -120,6 +120,7 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 		return Summary{}, err
 	}
 	defer out.close()
+	plan.Cut.BestFirst = formats.WantsBestFirst(out.sink)
 	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
 		return Summary{}, errors.New("the result shares its memory with an operand")
 	}

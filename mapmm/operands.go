@@ -16,12 +16,15 @@ import (
 type operands[T blocks.Float] struct {
 	a, b       *input[T]
 	refA, refB Reference
+	// twins says that each is the other's transpose.
+	twins bool
 }
 
 func newOperands[T blocks.Float](a, b Operand) *operands[T] {
 	in := &operands[T]{
 		a: newInput[T](a.source), refA: Reference{a.descriptor, a.transposed},
 		b: newInput[T](b.source), refB: Reference{b.descriptor, b.transposed},
+		twins: a.isTransposeOf(b),
 	}
 	// A vector is given as a column, and takes the orientation that its side needs.
 	if in.a.info.Vector {
@@ -64,7 +67,7 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	}
 	swapped := swaps(in.infos())
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
-	if s.Executor == nil {
+	if b.Twin = in.twins; s.Executor == nil {
 		a.inMemory, b.inMemory = in.a.slice() != nil, in.b.slice() != nil
 		a.lateral, b.lateral = a.Reblocked && in.a.isCompressed(), b.Reblocked && in.b.isCompressed()
 	}

@@ -2,7 +2,9 @@ package mapmm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"runtime"
 
 	"github.com/dustin/go-humanize"
@@ -20,7 +22,7 @@ const (
 )
 
 // Options are the settings of a job. The zero value gives the defaults. Only
-// Type and BlockSize have any effect on the values of a result.
+// Type, BlockSize and the three that cut it have any effect on the values of a result.
 type Options struct {
 	// Threads is the most that are used. The default is GOMAXPROCS.
 	Threads int
@@ -42,6 +44,12 @@ type Options struct {
 	// Instruction gives the side to start from, which may be flipped, and an
 	// aggregation, which must be right for the shapes.
 	Instruction *Instruction
+	// TopK, unless it is 0, keeps only so many of each row's largest values, and
+	// Threshold, unless it is nil, only those that are at least as large. Either makes
+	// the result sparse. SkipDiagonal then leaves out cell (i, i).
+	TopK         int64
+	Threshold    *float64
+	SkipDiagonal bool
 	// Executor runs the tasks. The default runs them in this process.
 	Executor Executor
 	// Progress is called often, one call at a time, and must return quickly.
@@ -59,6 +67,12 @@ func (o Options) Validate() error {
 		return fmt.Errorf("the block size must be from 1 to 2^30, not %d", o.BlockSize)
 	case o.Partitions < 0:
 		return fmt.Errorf("the number of partitions cannot be %d", o.Partitions)
+	case o.TopK < 0:
+		return fmt.Errorf("the top-k cannot be %d", o.TopK)
+	case o.Threshold != nil && math.IsNaN(*o.Threshold):
+		return errors.New("the threshold cannot be NaN")
+	case o.SkipDiagonal && o.TopK == 0 && o.Threshold == nil:
+		return errors.New("skipping the diagonal needs a top-k or a threshold")
 	case o.Broadcast != "" && o.Broadcast != partition.Left && o.Broadcast != partition.Right:
 		return fmt.Errorf("the broadcast side must be left or right, not %q", o.Broadcast)
 	case o.Type != "":
@@ -79,6 +93,21 @@ func (o Options) withDefaults() (Options, error) {
 		o.Memory = max(MinMemory, memory.Machine()/2)
 	}
 	return o, nil
+}
+
+// cut returns that of a result with so many columns.
+func (o Options) cut(cols int64) blocks.Cut {
+	if o.TopK == 0 && o.Threshold == nil {
+		return blocks.Cut{}
+	}
+	cut := blocks.Cut{Active: true, Threshold: math.Inf(-1), SkipDiagonal: o.SkipDiagonal}
+	if o.TopK < cols {
+		cut.TopK = o.TopK
+	}
+	if o.Threshold != nil {
+		cut.Threshold = *o.Threshold
+	}
+	return cut
 }
 
 // resultType returns the type that operands of the given types give.

@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -57,6 +58,8 @@ type factor struct {
 	Reference    Reference
 	// Reblocked says that it passes through scratch.
 	Reblocked bool
+	// Twin says that it is the transpose of the other operand.
+	Twin bool
 	// Gaps says that stored rows or columns do not follow each other directly.
 	Gaps bool
 	// inMemory says that its boxes are views, which holds in this process only.
@@ -95,9 +98,15 @@ func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 	p := &Plan{BlockSize: opts.BlockSize, a: a, b: b, options: opts, workers: workers}
 	p.Job = Job{
 		A: a.Reference, B: b.Reference, Rows: a.Rows, Inner: inner, Cols: b.Cols,
-		Type: opts.resultType(a.Type, b.Type), Swapped: swaps(a.Info, b.Info),
+		Type: opts.resultType(a.Type, b.Type), Cut: opts.cut(b.Cols), Swapped: swaps(a.Info, b.Info),
 	}
-	p.chooseOrder()
+	if p.chooseOrder(); p.Cut.Active {
+		// Nothing tells how many values reach a threshold, but its use is to keep few.
+		const guessed = 64
+		p.ResultEntries = min(p.ResultEntries, saturate.Mul(p.Rows, cmp.Or(p.Cut.TopK, guessed)))
+	}
+	p.Symmetric = b.Twin && p.Method == SparseMethod
+	p.Mirrored = b.Twin && p.Method == DenseMethod && !p.Cut.Active && p.Rows == p.Cols && min(p.Rows, inner) >= mirrorFrom
 	if err := p.chooseAggregation(); err != nil {
 		return nil, err
 	}
@@ -183,7 +192,7 @@ func (p *Plan) OperandBytes(side partition.Side) int64 {
 
 // ResultBytes estimates the size of the result in memory.
 func (p *Plan) ResultBytes() int64 {
-	if p.Method == SparseMethod {
+	if p.HasSparseResult() {
 		return sparseBytes(p.ResultEntries, p.Type)
 	}
 	return partition.DenseBytes(p.Rows, p.Cols, p.BlockSize, p.Type.Size())
@@ -199,7 +208,7 @@ func (p *Plan) chooseSide() {
 		p.start.Side = opts.Broadcast
 	case opts.Instruction != nil:
 		p.start.Side = opts.Instruction.Side
-	case p.OperandBytes(partition.Left) < p.OperandBytes(partition.Right):
+	case !p.Cut.Active && p.OperandBytes(partition.Left) < p.OperandBytes(partition.Right):
 		p.start.Side = partition.Left
 	default:
 		p.start.Side = partition.Right
@@ -211,7 +220,7 @@ func (p *Plan) chooseSide() {
 	p.Decision = partition.Decide(partition.Product{
 		Rows: p.Rows, Inner: p.Inner, Cols: p.Cols, BlockSize: p.BlockSize, OutputBytes: p.ResultBytes(),
 		Side: p.start.Side, Partitions: p.start.Partitions,
-		MayFlip: opts.Broadcast == "" && divide(opts.Memory).fits(streamed),
+		MayFlip: opts.Broadcast == "" && !p.Cut.Active && divide(opts.Memory).fits(streamed),
 	})
 }
 
@@ -224,7 +233,7 @@ func (p *Plan) projectMemory() {
 		}
 	}
 	waiting := p.tiles.waitingBytes()
-	if p.Method == SparseMethod {
+	if p.HasSparseResult() {
 		waiting = p.ResultBytes() / 2
 	}
 	// While it is sorted, an entry takes about twice its size, in scratch and in work.
@@ -283,7 +292,8 @@ func bounded(cuts []int64, end int64) []int64 { return append(append([]int64{0},
 
 // Header describes the result.
 func (p *Plan) Header() formats.Header {
-	h := formats.Header{Rows: p.Rows, Cols: p.Cols, Type: p.Type, Sparse: p.Method == SparseMethod, Vector: p.a.Vector || p.b.Vector}
+	h := formats.Header{Rows: p.Rows, Cols: p.Cols, Type: p.Type, Sparse: p.HasSparseResult(), Pairs: p.Cut.Active}
+	h.Vector = !h.Pairs && (p.a.Vector || p.b.Vector)
 	if p.BlockSize != DefaultBlockSize {
 		h.BlockSize = p.BlockSize
 	}

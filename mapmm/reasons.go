@@ -44,7 +44,28 @@ func (p *Plan) resultReason() Reason {
 	default:
 		r.Why = "both operands are dense"
 	}
+	if p.Mirrored {
+		r.Why += "; one is the other's transpose, so half of the result is computed and then mirrored"
+	}
+	if p.Cut.Active {
+		r.Choice = fmt.Sprintf("%d × %d, sparse %s, %s", p.Rows, p.Cols, p.Type, p.keptText())
+		r.Why += fmt.Sprintf("; the %s cells of the product are cut as they are finished, and never stored", humanize.Comma(saturate.Mul(p.Rows, p.Cols)))
+	}
 	return r
+}
+
+func (p *Plan) keptText() string {
+	text := "the values"
+	if p.Cut.TopK > 0 {
+		text = fmt.Sprintf("each row's %d largest values", p.Cut.TopK)
+	}
+	if p.options.Threshold != nil {
+		text += fmt.Sprintf(" of at least %v", p.Cut.Threshold)
+	}
+	if p.Cut.SkipDiagonal {
+		text += " off the diagonal"
+	}
+	return text
 }
 
 func (p *Plan) broadcastReason() Reason {
@@ -58,6 +79,8 @@ func (p *Plan) broadcastReason() Reason {
 		r.Why = "it was asked for"
 	case p.options.Instruction != nil:
 		r.Why = "the instruction says so"
+	case p.Cut.Active:
+		r.Why = "a row is cut as a whole, so each task needs all of B"
 	default:
 		r.Why = fmt.Sprintf("%s (%s) is no larger than %s (%s)", name, size(bytes), other, size(p.OperandBytes(p.Side.Other())))
 	}

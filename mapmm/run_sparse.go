@@ -10,14 +10,8 @@ import (
 )
 
 // runSparse runs a task of sparse × sparse: a band of whole rows.
-func (t *thread[T]) runSparse(ctx context.Context, task Task, out Output) error {
-	emit := func(entries *blocks.Sparse[T]) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return out.Put(ctx, task, entries)
-	}
-	if t.right.sparse.Entries() > t.Steps.SharedEntries {
+func (t *thread[T]) runSparse(ctx context.Context, task Task, emit func(*blocks.Sparse[T]) error) error {
+	if t.sparse.Symmetric = t.Symmetric; t.right.sparse.Entries() > t.Steps.SharedEntries {
 		return t.runGathered(ctx, task.Rows, emit)
 	}
 	table, release, err := t.holdTable(ctx, task.Cols)

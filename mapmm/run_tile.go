@@ -14,6 +14,9 @@ type windowed[T blocks.Float] interface {
 // runTile runs a task whose result is dense.
 func (t *thread[T]) runTile(ctx context.Context, task Task, out Output) error {
 	box, final := t.kernelBox(task.Box()), t.spansInner(task)
+	if t.isBelowDiagonal(box) {
+		return nil
+	}
 	var tile blocks.Dense[T]
 	inPlace := false
 	if w, ok := out.(windowed[T]); ok && final && !t.Swapped {
@@ -61,8 +64,13 @@ func (t *thread[T]) multiplyDense(ctx context.Context, tile blocks.Dense[T], box
 			// Tasks start at different strips, so that threads pack different pieces.
 			s = (s + turn%strips*(strips/2+1)) % strips
 			product, part := &t.dense[s], blocks.Box{Rows: leftBox.Rows, Cols: box.Cols.Step(t.Steps.Strip, s)}
+			if t.isBelowDiagonal(part) {
+				continue
+			}
 			if leftBox.Cols.From == inner.From {
-				product.Start(t.workspace, tile.Slice(part.Within(box)), t.inner())
+				if product.Start(t.workspace, tile.Slice(part.Within(box)), t.inner()); t.Mirrored {
+					product.SkipBelow(int(part.Rows.From - part.Cols.From))
+				}
 			}
 			if err := t.addStrip(ctx, product, left.cells, leftBox, part.Cols); err != nil {
 				return err
@@ -92,11 +100,17 @@ func (t *thread[T]) addStrip(ctx context.Context, product *blocks.DenseProduct[T
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		a := left.Slice(blocks.Box{Rows: leftBox.Rows, Cols: step}.Within(leftBox))
+		if t.Mirrored && strip == leftBox.Rows {
+			// What was read for the left serves for the right.
+			product.Add(step.From, a, blocks.InPlace(a.T()))
+			continue
+		}
 		right, err := t.rightPiece(blocks.Box{Rows: step, Cols: strip})
 		if err != nil {
 			return err
 		}
-		if a := left.Slice(blocks.Box{Rows: leftBox.Rows, Cols: step}.Within(leftBox)); t.Method == DotMethod {
+		if t.Method == DotMethod {
 			product.AddDot(step.From, a, right.cells.Data)
 		} else {
 			product.Add(step.From, a, right.packed)

@@ -90,6 +90,8 @@ type thread[T blocks.Float] struct {
 	mixed  blocks.MixedProduct[T]
 	sparse blocks.SparseProduct[T]
 	gather gatherer[T]
+
+	selection *blocks.Selection[T]
 }
 
 func (r *runner[T]) Run(ctx context.Context, task Task, out Output) (err error) {
@@ -100,9 +102,12 @@ func (r *runner[T]) Run(ctx context.Context, task Task, out Output) (err error) 
 		}
 		t.runner = r
 	}
-	if r.Method == SparseMethod {
-		err = t.runSparse(ctx, task, out)
-	} else {
+	switch {
+	case r.Cut.Active:
+		err = t.runCut(ctx, task, putter[T](ctx, task, out))
+	case r.Method == SparseMethod:
+		err = t.runSparse(ctx, task, putter[T](ctx, task, out))
+	default:
 		err = t.runTile(ctx, task, out)
 	}
 	if t.held.drop(); err != nil {
@@ -112,6 +117,16 @@ func (r *runner[T]) Run(ctx context.Context, task Task, out Output) (err error) 
 	}
 	r.idle.put(t)
 	return nil
+}
+
+// putter returns the function that takes a task's sparse pieces.
+func putter[T blocks.Float](ctx context.Context, task Task, out Output) func(*blocks.Sparse[T]) error {
+	return func(entries *blocks.Sparse[T]) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return out.Put(ctx, task, entries)
+	}
 }
 
 // free gives back all memory. No task may be running.

@@ -25,7 +25,7 @@ type Sum interface {
 	Close()
 }
 
-// NewSum returns the sum by key of a job. Its Put may overwrite a partial.
+// NewSum returns the sum by key of a job. Its Put may overwrite a block.
 func NewSum(job Job, scratch formats.Scratch, next Output) Sum {
 	if job.Type == blocks.Float32 {
 		return newSumByKey[float32](job, scratch, next)
@@ -68,6 +68,9 @@ type merger[T blocks.Float] struct {
 }
 
 func newSumByKey[T blocks.Float](job Job, scratch formats.Scratch, next Output) *sumByKey[T] {
+	if job.Mirrored {
+		next = mirror[T]{next}
+	}
 	return &sumByKey[T]{
 		Output: next, swapped: job.Swapped, leaves: job.inner().Leaves(),
 		file: scratch.NewFile(), waiting: map[treeNode]*waitingSum{}, unused: map[int64][]int64{},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -18,9 +20,14 @@ func newMultiply(s *settings) *cobra.Command {
 		Long: `Multiply A by B. Sparse × sparse is sparse, and any other product is dense.
 
 The output appears whole or not at all, and an earlier one survives a failure.
-Of the flags, only the transposes, --dtype and --block-size affect its values.`,
+Of the flags, only the transposes, --dtype and --block-size affect its values.
+
+--top-k and --threshold keep some values of each row, and the whole product never
+exists. The result is sparse; as CSV or Parquet it is lines of row, column and
+value, best first.`,
 		Example: `  driver multiply X.npy W.npy -o Y.npy --memory 256MiB
   driver multiply graph.mtx.gz graph.mtx.gz --transpose-a -o gram.npz
+  driver multiply E.npy E.npy --transpose-b --top-k 10 --skip-diagonal -o nearest.csv
   driver multiply 'cells.ijv?rows=100&cols=50' v.npy`,
 		ValidArgsFunction: completeOperands(2),
 		RunE:              s.action(func(cmd *cobra.Command, args []string) error { return s.multiply(cmd, args[0], args[1]) }),
@@ -53,6 +60,9 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 	out, err := newResult(s.output)
 	if err != nil {
 		return err
+	}
+	if !s.JSON {
+		out.pairsPerRow = cmp.Or(s.options.TopK, blocks.MaxDimension)
 	}
 	return s.withOperands(cmd, opener{}, nameA, nameB, func(a, b mapmm.Operand) error {
 		done, err := watched(s, func(opts mapmm.Options) (mapmm.Summary, error) { return mapmm.Multiply(cmd.Context(), a, b, out, opts) })

@@ -20,8 +20,10 @@ type result struct {
 	name   string
 	file   formats.Target
 	header formats.Header
-	single mem.DenseResult[float32]
-	double mem.DenseResult[float64]
+	// pairsPerRow, unless it is 0, lets pairs be printed as lines, and is the most that a row has.
+	pairsPerRow int64
+	single      mem.DenseResult[float32]
+	double      mem.DenseResult[float64]
 }
 
 func newResult(output string) (r *result, err error) {
@@ -34,6 +36,12 @@ func newResult(output string) (r *result, err error) {
 
 func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
 	r.header = h
+	if r.file == nil && h.Pairs && r.pairsPerRow > 0 && saturate.Mul(h.Rows, min(h.Cols, r.pairsPerRow)) <= maxPrinted {
+		var err error
+		if r.file, err = all.Target("-?format=csv"); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case r.file != nil:
 		return r.file.Create(h, scratch)
@@ -55,6 +63,9 @@ func (r *result) Path() string {
 }
 
 func suitableExtension(h formats.Header) string {
+	if h.Pairs {
+		return ".csv"
+	}
 	if h.Sparse {
 		return ".npz"
 	}
@@ -83,7 +94,7 @@ type resultJSON struct {
 func (r *result) summaryRow(seconds float64) []string {
 	h := r.header
 	text := fmt.Sprintf("%s, in %s", matrixText(formats.Info{Rows: h.Rows, Cols: h.Cols, Type: h.Type, Sparse: h.Sparse, Vector: h.Vector}), secondsText(seconds))
-	if r.file == nil {
+	if r.name == "" {
 		return []string{"result", text}
 	}
 	return []string{"wrote", r.name + ": " + text}

@@ -30,7 +30,7 @@ func (s *settings) addResourceFlags(cmd *cobra.Command) {
 
 // addResultFlags is for every command that makes a matrix.
 func (s *settings) addResultFlags(cmd *cobra.Command, defaultType string) {
-	cmd.Flags().StringVarP(&s.output, "output", "o", "", "write to `FILE`: .npy, .npz, .mtx, .ijv or .parquet, or - for stdout (default: print a small result)")
+	cmd.Flags().StringVarP(&s.output, "output", "o", "", "write to `FILE`: .npy, .npz, .mtx, .ijv, .csv or .parquet, or - for stdout (default: print a small result)")
 	cli.Complete(cmd, "output", cobra.ShellCompDirectiveDefault)
 	cli.Choice(cmd, &s.options.Type, "dtype", "the result's `TYPE`: float32 or float64 (default: "+defaultType+")",
 		string(blocks.Float32), string(blocks.Float64))
@@ -42,6 +42,9 @@ func (s *settings) addProductFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&s.transposeA, "transpose-a", false, "multiply by the transpose of A")
 	flags.BoolVar(&s.transposeB, "transpose-b", false, "multiply by the transpose of B")
+	flags.Var(cli.Count(&s.options.TopK, 1, blocks.MaxDimension), "top-k", "keep only the `K` largest values of each row")
+	flags.Var(cli.Number(&s.options.Threshold), "threshold", "keep only values of at least `T`")
+	flags.BoolVar(&s.options.SkipDiagonal, "skip-diagonal", false, "with --top-k or --threshold, leave out each row's match with itself")
 	s.addResultFlags(cmd, "float32 only if A and B are")
 	flags.Var(cli.Count(&s.options.BlockSize, 1, mapmm.MaxBlockSize), "block-size", "add up products in inner blocks of `N` (default: 1024)")
 	flags.Var(cli.Count(&s.options.Partitions, 1, blocks.MaxDimension), "partitions", "start from `N` partitions (default: one for each 128 MiB streamed)")
@@ -59,6 +62,9 @@ func (s *settings) settle(cmd *cobra.Command) error {
 	}
 	if s.JSON && all.IsStdout(s.output) {
 		return cli.Usagef("--json and the output %s would both go to stdout; drop one", s.output)
+	}
+	if o := s.options; o.SkipDiagonal && o.TopK == 0 && o.Threshold == nil {
+		return cli.Usagef("--skip-diagonal needs --top-k or --threshold")
 	}
 	if s.options.Broadcast == autoSide {
 		s.options.Broadcast = ""

@@ -118,6 +118,8 @@ func (s stagedSparse[T]) Encode(part *formats.Part, entries *blocks.Sparse[T]) {
 	s.sink.(formats.SparseSink[T]).Encode(part, entries)
 }
 
+func (s stagedSparse[T]) BestFirst() bool { return formats.WantsBestFirst(s.sink) }
+
 // workshop is a private folder in scratch for a plain file.
 type workshop struct{ dir string }
 

@@ -49,11 +49,16 @@ func newStyle(path string, opts formats.Options) (style, error) {
 	return t, nil
 }
 
-// Create returns a formats.DenseSink.
-func Create(path string, h formats.Header, opts formats.Options, _ formats.Scratch) (formats.Sink, error) {
+// Create returns a formats.DenseSink or, for pairs, a formats.RankedSink.
+func Create(path string, h formats.Header, opts formats.Options, scratch formats.Scratch) (formats.Sink, error) {
 	t, err := newStyle(path, opts)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case h.Pairs && h.Type == blocks.Float32:
+		return createPairs[float32](path, h, t, scratch)
+	case h.Pairs:
+		return createPairs[float64](path, h, t, scratch)
 	}
 	labels := h.Labels
 	// A vector is one column, as NumPy writes it.

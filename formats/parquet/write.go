@@ -17,11 +17,15 @@ const pageBytes = 1 << 20
 
 // Create starts an output of plain pages, which are not compressed: products
 // seldom would be smaller. The option layout= may be columns, list or cells.
-func Create(path string, h formats.Header, opts formats.Options, _ formats.Scratch) (formats.Sink, error) {
+func Create(path string, h formats.Header, opts formats.Options, scratch formats.Scratch) (formats.Sink, error) {
 	carries := h.Labels.Rows != nil || h.Labels.Carry && h.Labels.Cols != nil
 	layout, given := opts["layout"]
 	switch {
 	case given:
+	case h.Pairs && h.Type == blocks.Float32:
+		return createPairs[float32](path, h, scratch)
+	case h.Pairs:
+		return createPairs[float64](path, h, scratch)
 	case h.Sparse && !carries:
 		layout = "cells"
 	case h.Cols > usualColumns && h.Rows > 0 && !h.Labels.Carry:

@@ -51,6 +51,13 @@ func surveyIDs(names *formats.Names, groupRows int64) (*idColumn, error) {
 
 var errNotInteger = errors.New("the ids changed while they were being read")
 
+func (ids *idColumn) column() outColumn {
+	if ids.areIntegers {
+		return outColumn{name: cmp.Or(ids.Title, "id"), physical: format.Int64}
+	}
+	return outColumn{name: cmp.Or(ids.Title, "id"), physical: format.ByteArray, isText: ids.areText}
+}
+
 func (ids *idColumn) chunkSize(group int64) int64 { return ids.sizes[group] }
 
 func (ids *idColumn) eachPage(visit func(group int64, header, values []byte) error) error {
@@ -119,11 +126,8 @@ func nameColumns(h formats.Header, ids *idColumn, isList bool) (columns []outCol
 		repeats[c.name]++
 		columns = append(columns, c)
 	}
-	switch {
-	case ids != nil && ids.areIntegers:
-		add(outColumn{name: cmp.Or(ids.Title, "id"), physical: format.Int64})
-	case ids != nil:
-		add(outColumn{name: cmp.Or(ids.Title, "id"), physical: format.ByteArray, isText: ids.areText})
+	if ids != nil {
+		add(ids.column())
 	}
 	first := len(columns)
 	addValues := func(name []byte) {

@@ -72,6 +72,17 @@ func Count[T int | int64 | uint64](target *T, least, most T) pflag.Value {
 	})
 }
 
+// Number returns a flag value for a number that may be left out.
+func Number(target **float64) pflag.Value {
+	return Parsed(target, func(text string) (*float64, error) {
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(x) {
+			return nil, fmt.Errorf("%q is not a number", text)
+		}
+		return &x, nil
+	})
+}
+
 // Size returns a flag value for at least so many bytes, such as 2GiB or 1.5G.
 func Size(target *int64, least int64) pflag.Value {
 	return Parsed(target, func(text string) (int64, error) {

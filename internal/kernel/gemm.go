@@ -130,6 +130,7 @@ func (s *Set[T]) blocked(c, a *Matrix[T], b *Right[T], accumulate bool, room *sc
 			if nextJ < c.Cols {
 				nextA = regionOf(a, 0, nextK, slabHeight(a, c.Cols), RunLength)
 			}
+			block.skips, block.diagonal = b.skips, b.diagonal-j
 			s.multiplyBlock(&out, &left, &block, accumulate || k > 0, room, lookahead{nextA, nextB})
 		}
 	}
@@ -181,7 +182,16 @@ func (s *Set[T]) multiplyBlock(c, a *Matrix[T], b *Right[T], accumulate bool, ro
 	}
 	for i := 0; i < c.Rows; i += rows {
 		bottom := min(i+rows, c.Rows)
-		out := c.Slice(i, bottom, 0, c.Cols)
+		wanted := b
+		if skipped := (i + b.diagonal) / b.panelCols * b.panelCols; b.skips && skipped > 0 {
+			if skipped >= c.Cols {
+				return
+			}
+			narrower := b.columns(skipped, c.Cols)
+			wanted = &narrower
+			height, panels = s.firstSweep(c.Cols - skipped)
+		}
+		out := c.Slice(i, bottom, c.Cols-wanted.body.Cols, c.Cols)
 		for k := 0; k < a.Cols; k += RunLength {
 			end := min(k+RunLength, a.Cols)
 			ahead := lookahead{following.a, following.b.take(share)}
@@ -190,7 +200,7 @@ func (s *Set[T]) multiplyBlock(c, a *Matrix[T], b *Right[T], accumulate bool, ro
 			} else if bottom < c.Rows {
 				ahead.a = regionOf(a, bottom, 0, rows, RunLength)
 			}
-			left, run := a.Slice(i, bottom, k, end), b.Inner(k, end)
+			left, run := a.Slice(i, bottom, k, end), wanted.Inner(k, end)
 			if !readsInPlace(a) {
 				copied := rowMajor(room.left, left.Rows, left.Cols, RunLength+perLine[T]())
 				s.copy(copied, left)

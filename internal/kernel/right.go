@@ -16,10 +16,20 @@ type Right[T Float] struct {
 	panelStep int       // from one panel of the body to the next
 	edge      []T
 	edgeRow   int
+	// If skips, cell (i, j) of the product is wanted only if j >= i+diagonal.
+	skips    bool
+	diagonal int
 }
 
 // InPlace returns b as a right operand, without a copy.
 func InPlace[T Float](b Matrix[T]) Right[T] { return Right[T]{body: b} }
+
+// SkippingBelow returns the operand of a product whose cell (i, j) may be left with any value
+// if j < i+diagonal.
+func (r Right[T]) SkippingBelow(diagonal int) Right[T] {
+	r.skips, r.diagonal = true, diagonal
+	return r
+}
 
 // PackedLen returns the length of the buffer that Pack needs for a k × n operand.
 func (s *Set[T]) PackedLen(k, n int) int { return k*roundUp(n, s.lanes) + perLine[T]() }
@@ -78,7 +88,9 @@ func (r Right[T]) columns(from, to int) Right[T] {
 	if r.panelCols == 0 {
 		return InPlace(r.body.Slice(0, r.body.Rows, from, to))
 	}
-	r.body.Data, r.body.Cols = r.body.Data[from/r.panelCols*r.panelStep:], to-from
+	if r.body.Cols = to - from; r.body.Cols >= r.panelCols { // else it is all edge
+		r.body.Data = r.body.Data[from/r.panelCols*r.panelStep:]
+	}
 	return r
 }
 
