@@ -53,11 +53,11 @@ func parseFlags(args []string, log io.Writer) (config, error) {
 	flags.StringVar(&cfg.data, "data", folderOrTemp("/dev/shm"), "`folder` for inputs and outputs; at scale 1 it needs 2 GB, and 20 GB for large/")
 	flags.StringVar(&cfg.disk, "disk", folderOrTemp("/var/tmp"), "`folder` on a real disk for self/disk; it needs 2 GB at scale 1")
 	known := []string{gonumPeer}
-	for _, env := range slices.Concat(environments, frameworks) {
+	for _, env := range slices.Concat(environments, frameworks, []environment{searcher}) {
 		known = append(known, env.key())
 	}
 	flags.StringSliceVar(&cfg.peers, "peers", known, "the peers to time")
-	for _, env := range slices.Concat(environments, frameworks) {
+	for _, env := range slices.Concat(environments, frameworks, []environment{searcher}) {
 		cfg.interpreters[env.name] = flags.String(env.flag, "", "`path` of a Python with "+env.contents+" (default: install one)")
 	}
 	flags.StringVar(&cfg.driver, "driver", "", "`path` of the driver to time (default: build it)")

@@ -24,6 +24,7 @@
 //	memory/thin/NAME   the same on the thin dense workloads
 //	tiny/10            a 10 × 10 job through the command line
 //	cluster/NAME       two worker daemons against a local run, Dask and Spark, on the dense workloads
+//	jobs/NAME          top-k joins and Gram matrices, against NumPy, SciPy and faiss
 //	self/threads/NAME  the driver on two threads against one
 //	self/growth/NAME   the driver at a tenth of the size against ten times that
 //	self/cap/NAME      the driver with a cap of a tenth of the input against the default cap
@@ -76,6 +77,7 @@
 // mapmm's. A float64 result is multiplied by random vectors, and a float32 one is
 // compared cell by cell with a product in float64. Both must lie within the
 // worst-case rounding bound of a sum in any order; python/check.py derives it.
+// Of a top-k, 200 random rows are held to such a product, in value and in rank.
 // A copy must equal its original exactly. Python has no reader or writer of
 // SystemDS binary, so the driver converts that from and to .npy, untimed.
 //

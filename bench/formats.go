@@ -93,6 +93,9 @@ func (s *suite) convert(from, to string) error {
 func (in *inputs) arguments() []string {
 	w := in.workload
 	command := []string{"multiply", in.A + inputQueries[w.A.Format], in.B}
+	if w.TopK > 0 {
+		command = append(command, fmt.Sprint("--top-k=", w.TopK))
+	}
 	if w.A.Stored == transposed {
 		command = append(command, "--transpose-a")
 	}

@@ -16,7 +16,9 @@ type inputs struct {
 	C      string `json:"c"`
 	Bounds string `json:"bounds"`
 	// IsCopy says that C is to hold A itself.
-	IsCopy bool `json:"is_copy"`
+	IsCopy bool  `json:"is_copy"`
+	Twins  bool  `json:"twins"`
+	TopK   int64 `json:"top_k"`
 
 	workload workload
 	flops    float64
@@ -26,11 +28,12 @@ type inputs struct {
 
 func (s *suite) nameInputs(prefix string, w workload) *inputs {
 	return &inputs{
-		A:        filepath.Join(s.folder, w.A.fileName(prefix+"a")),
-		B:        filepath.Join(s.folder, w.B.fileName(prefix+"b")),
-		C:        filepath.Join(s.folder, prefix+"c."+w.resultFormat()),
-		Bounds:   filepath.Join(s.folder, prefix+"bounds"),
-		IsCopy:   w.Copy != "",
+		A:      filepath.Join(s.folder, w.A.fileName(prefix+"a")),
+		B:      filepath.Join(s.folder, w.B.fileName(prefix+"b")),
+		C:      filepath.Join(s.folder, prefix+"c."+w.resultFormat()),
+		Bounds: filepath.Join(s.folder, prefix+"bounds"),
+		IsCopy: w.Copy != "",
+		Twins:  w.Twins, TopK: w.TopK,
 		workload: w,
 	}
 }

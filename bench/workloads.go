@@ -22,10 +22,18 @@ type workload struct {
 	Type  blocks.Type `json:"type"`
 	A     operand     `json:"a"`
 	B     operand     `json:"b"`
-	// Copy, if set, is a format that A is written in. Nothing is multiplied then.
-	Copy string `json:"copy,omitempty"`
+	use
 
 	growth growth
+}
+
+// use is what is done other than a plain product.
+type use struct {
+	// Copy, if set, is a format that A is written in. Nothing is multiplied then.
+	Copy string `json:"copy,omitempty"`
+	// Twins says that B is the transpose of A, and in the same file.
+	Twins bool  `json:"twins,omitempty"`
+	TopK  int64 `json:"top_k,omitempty"`
 }
 
 // operand says how a matrix is stored. Only a sparse one has Entries.
@@ -52,18 +60,18 @@ func (o operand) fileName(stem string) string {
 var npy = operand{Format: "npy"}
 
 var workloads = []workload{
-	{"tall", 160_000, 500, 200, blocks.Float64, npy, npy, "", growth{rows: 1}},
-	{"skinny", 200_000, 500, 16, blocks.Float64, npy, npy, "", growth{rows: 1}},
-	{"matvec", 100_000, 1000, 1, blocks.Float64, npy, npy, "", growth{rows: 1}},
-	{"wide", 100, 600, 150_000, blocks.Float64, npy, npy, "", growth{cols: 1}},
-	{"inner", 96, 400_000, 96, blocks.Float64, npy, npy, "", growth{inner: 1}},
-	{"outer", 11_000, 48, 11_000, blocks.Float64, npy, npy, "", growth{rows: 0.5, cols: 0.5}},
-	{"square", 4000, 4000, 4000, blocks.Float64, npy, npy, "", growth{0.5, 0.5, 0.5}},
-	{"embed32", 250_000, 768, 128, blocks.Float32, npy, npy, "", growth{rows: 1}},
-	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true, ""}, npy, "", growth{rows: 1, inner: 1}},
-	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false, ""}, operand{"npz", 2e6, false, ""}, "", growth{1, 1, 1}},
-	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false, ""}, npy, "", growth{rows: 1, inner: 1}},
-	{"csv", 120_000, 100, 16, blocks.Float64, operand{Format: "csv"}, npy, "", growth{rows: 1}},
+	{"tall", 160_000, 500, 200, blocks.Float64, npy, npy, use{}, growth{rows: 1}},
+	{"skinny", 200_000, 500, 16, blocks.Float64, npy, npy, use{}, growth{rows: 1}},
+	{"matvec", 100_000, 1000, 1, blocks.Float64, npy, npy, use{}, growth{rows: 1}},
+	{"wide", 100, 600, 150_000, blocks.Float64, npy, npy, use{}, growth{cols: 1}},
+	{"inner", 96, 400_000, 96, blocks.Float64, npy, npy, use{}, growth{inner: 1}},
+	{"outer", 11_000, 48, 11_000, blocks.Float64, npy, npy, use{}, growth{rows: 0.5, cols: 0.5}},
+	{"square", 4000, 4000, 4000, blocks.Float64, npy, npy, use{}, growth{0.5, 0.5, 0.5}},
+	{"embed32", 250_000, 768, 128, blocks.Float32, npy, npy, use{}, growth{rows: 1}},
+	{"spmm", 600_000, 100_000, 48, blocks.Float64, operand{"npz", 15e6, true, ""}, npy, use{}, growth{rows: 1, inner: 1}},
+	{"spgemm", 300_000, 200_000, 250_000, blocks.Float64, operand{"npz", 3e6, false, ""}, operand{"npz", 2e6, false, ""}, use{}, growth{1, 1, 1}},
+	{"mtx", 500_000, 100_000, 8, blocks.Float64, operand{"mtx", 8e6, false, ""}, npy, use{}, growth{rows: 1, inner: 1}},
+	{"csv", 120_000, 100, 16, blocks.Float64, operand{Format: "csv"}, npy, use{}, growth{rows: 1}},
 }
 
 func square(n int64, t blocks.Type) workload {
@@ -109,7 +117,7 @@ func (w workload) isThin() bool {
 }
 
 func (w workload) resultFormat() string {
-	if w.A.Format != npy.Format && w.B.Format != npy.Format {
+	if w.TopK > 0 || w.A.Format != npy.Format && w.B.Format != npy.Format {
 		return "npz"
 	}
 	return cmp.Or(w.Copy, "npy")

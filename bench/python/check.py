@@ -23,7 +23,7 @@ class WrongResult(Exception):
     pass
 
 
-def _gamma(n, dtype):
+def gamma(n, dtype):
     nu = n * float(np.finfo(dtype).eps) / 2
     if nu > 0.01:
         raise ValueError(f"a sum of {n} terms in {np.dtype(dtype)} has no useful rounding bound")
@@ -55,7 +55,7 @@ class Bounds:
             probe = rng.uniform(0.5, 1, (cols, VECTORS)) * rng.choice([-1, 1], (cols, VECTORS))
             right, right_size = b @ probe, abs(b) @ abs(probe)
         # The last factor covers the terms of second order, and the bound's own rounding.
-        error = (_gamma(inner, a.dtype) + _gamma(inner + 2 * cols + 2, np.float64)) * 1.001
+        error = (gamma(inner, a.dtype) + gamma(inner + 2 * cols + 2, np.float64)) * 1.001
         # Rounding is monotonic, so a float32 cell within the limits is within the rounded ones.
         low, high = np.empty((2, rows, right.shape[1]), a.dtype)
         for band in _bands(a, least=right.shape[1]):

@@ -15,7 +15,8 @@ warnings.filterwarnings("ignore", message="(?s).*spmatrix")
 
 def make(workload, rng):
     rows, inner, cols, dtype = (workload[key] for key in ("rows", "inner", "cols", "type"))
-    return _operand(workload["a"], (rows, inner), dtype, rng), _operand(workload["b"], (inner, cols), dtype, rng)
+    a = _operand(workload["a"], (rows, inner), dtype, rng)
+    return a, a.T if workload.get("twins") else _operand(workload["b"], (inner, cols), dtype, rng)
 
 
 def _operand(spec, shape, dtype, rng):
@@ -97,5 +98,5 @@ def flops(a, b):
     if sp.issparse(b) and not sp.issparse(a):
         return 2 * len(a) * int(b.nnz)
     if sp.issparse(b):
-        return 2 * int(np.diff(b.indptr)[a.indices].sum(dtype=np.int64))
+        return 2 * int(np.diff(b.tocsr().indptr)[a.indices].sum(dtype=np.int64))
     return 2 * int(a.nnz if sp.issparse(a) else a.size) * b.shape[1]

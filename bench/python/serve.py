@@ -15,6 +15,7 @@ import copies
 import dense
 import formats
 import inputs
+import joins
 import search
 import sparse
 
@@ -34,8 +35,12 @@ class Peer:
         rng = np.random.default_rng(seed)
         a, b = inputs.make(workload, rng)
         inputs.store(case["a"], a, workload["a"], rng)
-        inputs.store(case["b"], b, workload["b"], rng)
-        check.Bounds.of(a, b, rng).save(case["bounds"])
+        if case["twins"]:
+            os.link(case["a"], case["b"])
+        else:
+            inputs.store(case["b"], b, workload["b"], rng)
+        if not case["top_k"]:
+            check.Bounds.of(a, b, rng).save(case["bounds"])
         for path in filter(os.path.exists, (case[name] for name in ("a", "b", "bounds"))):
             inputs.sync(path)
         blas.settle()
@@ -43,8 +48,8 @@ class Peer:
 
     def check(self, case):
         """Checks the output file, whoever wrote it."""
-        if case["is_copy"]:
-            copies.verify(case)
+        if case["is_copy"] or case["top_k"]:
+            (copies if case["is_copy"] else joins).verify(case)
             blas.settle()
         else:
             self._verify(case, inputs.load(case["c"]))
@@ -55,8 +60,13 @@ class Peer:
 
     def tune(self, case):
         """Finds the fastest way from file to file, and returns the seconds of each that it tried."""
+        if case["top_k"]:
+            return self._settle_on(*joins.variants(case))
         trials = search.Trials(case)
-        if case["is_copy"] or not case["a"].endswith((".npy", ".npz", ".mtx")):
+        if case["twins"]:
+            trials.fastest(*joins.variants(case))
+            dense.explore(trials)
+        elif case["is_copy"] or not case["a"].endswith((".npy", ".npz", ".mtx")):
             variants = copies.writers(case) if case["is_copy"] else formats.readers(case)
             if not variants:
                 return {"not_run": "it has no library for the format"}
@@ -101,6 +111,11 @@ class Peer:
         self.variant = trials.winner()
         self._settle()
         return {"variant": str(self.variant), "tried": {str(v): s for v, s in trials.seconds.items()}}
+
+    def _settle_on(self, variant):
+        """Takes the only way that there is, without a trial."""
+        self.variant = variant
+        return {"variant": str(variant)}
 
     def _verify(self, case, c):
         with blas.one_thread():
