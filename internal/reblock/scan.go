@@ -76,10 +76,7 @@ func (s *sorter[I]) scanCells(ctx context.Context, pass *scan, transpose bool, t
 		w := &s.workers[thread]
 		for len(cells) > 0 {
 			if len(w.loan) == 0 && len(w.staged) == 0 {
-				var err error
-				if w.loan, err = s.loans.borrow(); err != nil {
-					return err
-				}
+				w.loan = s.loans.borrow()
 			}
 			n := min(len(cells), w.limit()-len(w.staged))
 			kept, fits := toRecords(w.room(n), cells[:n], transpose)

@@ -269,7 +269,7 @@ func TestScratchIsSpared(t *testing.T) {
 func TestPagesTakeThePlaceOfRuns(t *testing.T) {
 	const n, size = 400_000, 5000
 	for name, cells := range map[string][]cell{"shuffled": scattered(size, size, n, false), "in order": inOrder(scattered(size, size, n, false))} {
-		for _, budget := range []int64{2 * loanBytes, 6 * loanBytes} {
+		for _, budget := range []int64{4 << 20, 12 << 20} {
 			src, scratch := cellSource{fakeSource: shaped(size, size), cells: cells}, spill.NewStore(t.TempDir(), budget)
 			src.info.Entries = n
 			s, _, err := LoadSparse[float64](t.Context(), src, false, Resources{Threads: 1, Memory: 32 << 20, Scratch: scratch})

@@ -44,17 +44,25 @@ func (s *Store) NewFile() formats.ScratchFile {
 	return &file{store: s, extents: map[int64]*extent{}}
 }
 
-func (s *Store) reserveExtent() bool {
-	if s.free.Add(-extentSize) >= 0 {
-		return true
-	}
-	s.free.Add(extentSize)
-	return false
-}
-
 type extent struct {
 	buffer memory.Buffer[byte]
 	data   []byte
+}
+
+// newExtent returns nil if the budget is used up.
+func (s *Store) newExtent() *extent {
+	if s.free.Add(-extentSize) < 0 {
+		s.free.Add(extentSize)
+		return nil
+	}
+	e := &extent{}
+	e.data = e.buffer.Take(extentSize)
+	return e
+}
+
+func (s *Store) freeExtent(e *extent) {
+	e.buffer.Free()
+	s.free.Add(extentSize)
 }
 
 type file struct {
@@ -65,6 +73,7 @@ type file struct {
 	// lie in it at their own offsets.
 	extents map[int64]*extent
 	disk    *storage.Temp
+	lent    []*extent
 	// closed turns a use that comes too late into an error, where it would read zeros.
 	closed atomic.Bool
 }
@@ -85,9 +94,7 @@ func (f *file) place(index int64) (*extent, *storage.Temp, error) {
 	if e := f.extents[index]; e != nil || f.disk != nil {
 		return e, f.disk, nil
 	}
-	if f.store.reserveExtent() {
-		e := &extent{}
-		e.data = e.buffer.Take(extentSize)
+	if e := f.store.newExtent(); e != nil {
 		f.extents[index] = e
 		return e, nil, nil
 	}
@@ -148,6 +155,19 @@ func (f *file) View(off int64, n int) []byte {
 	return nil
 }
 
+// Lend returns memory from the budget, or nil if there is none. It is no part
+// of the file's content, and is valid until Close.
+func (f *file) Lend() []byte {
+	e := f.store.newExtent()
+	if e == nil {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.lent = append(f.lent, e)
+	return e.data
+}
+
 func (f *file) explain(err error) error {
 	if err == nil {
 		return nil
@@ -160,10 +180,13 @@ func (f *file) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, e := range f.extents {
-		e.buffer.Free()
-		f.store.free.Add(extentSize)
+		f.store.freeExtent(e)
+	}
+	for _, e := range f.lent {
+		f.store.freeExtent(e)
 	}
 	clear(f.extents)
+	f.lent = nil
 	disk := f.disk
 	if f.disk = nil; disk != nil {
 		return disk.Close()

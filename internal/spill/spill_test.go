@@ -87,3 +87,16 @@ func TestFilesShareTheBudgetAndABadFolderIsNamed(t *testing.T) {
 	assert.Equal(t, []byte{2, 0}, got)
 	require.NoError(t, second.Close())
 }
+
+func TestLoansComeFromTheBudgetAndNeverFromTheDisk(t *testing.T) {
+	store, mapped := NewStore(filepath.Join(t.TempDir(), "absent"), 2*extentSize), memory.Mapped()
+	f := store.NewFile().(*file)
+	for range 2 {
+		assert.Len(t, f.Lend(), extentSize)
+	}
+	assert.Nil(t, f.Lend())
+	assert.Zero(t, store.Spilled())
+	require.NoError(t, f.Close())
+	assert.Equal(t, int64(2*extentSize), store.free.Load())
+	assert.Equal(t, mapped, memory.Mapped())
+}
