@@ -1,9 +1,17 @@
 package reblock
 
-import "golang.org/x/sys/cpu"
+import (
+	"os"
 
-// vectorized says that the routines below can run.
-var vectorized = cpu.X86.HasAVX2
+	"golang.org/x/sys/cpu"
+)
+
+// vectorized says that the routines below are in use.
+var vectorized = mayVectorize()
+
+func mayVectorize() bool {
+	return cpu.X86.HasAVX2 && os.Getenv("MAPMM_KERNEL") != "portable"
+}
 
 //go:noescape
 func vectorBounds(records *narrow, n int, least, greatest *narrow)

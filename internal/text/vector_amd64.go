@@ -1,9 +1,17 @@
 package text
 
-import "golang.org/x/sys/cpu"
+import (
+	"os"
 
-// vectorized says that the routines below can run.
-var vectorized = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+	"golang.org/x/sys/cpu"
+)
+
+// vectorized says that the routines below are in use.
+var vectorized = mayVectorize()
+
+func mayVectorize() bool {
+	return cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT && os.Getenv("MAPMM_KERNEL") != "portable"
+}
 
 //go:noescape
 func findStarts(text *byte, size int, separator byte, starts *int, most int) (count int)
