@@ -15,7 +15,7 @@ import (
 // Combine describes the matrix that some parts make, in the given order. Parts
 // that are Indexed are added together and must have one shape. All others are
 // stacked, and must have the same columns. A dimension that is inferred is the
-// largest of any part. What is not about shape or type is taken from the first
+// largest of any part. What is not about shape, type or layout is taken from the first
 // part that may have rows.
 func Combine(name string, parts []formats.Info) (whole formats.Info, err error) {
 	// A part without rows may know nothing of the columns either.
@@ -35,8 +35,10 @@ func Combine(name string, parts []formats.Info) (whole formats.Info, err error) 
 		}
 		whole.Entries = saturate.Add(whole.Entries, max(0, p.Entries))
 		whole.Vector = whole.Vector && p.Vector
-		whole.ColMajor = whole.ColMajor && (p.ColMajor || p.Rows == 1)
 	}
+	// A single row lies the same in either layout.
+	tall := slices.DeleteFunc(slices.Clone(filled), func(p formats.Info) bool { return p.Rows == 1 })
+	whole.ColMajor = len(tall) > 0 && !slices.ContainsFunc(tall, func(p formats.Info) bool { return !p.ColMajor })
 	whole.Cols, whole.InferredCols, err = agree(filled, "column", func(p formats.Info) (int64, bool) { return p.Cols, p.InferredCols })
 	switch {
 	case err != nil:

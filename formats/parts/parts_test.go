@@ -15,6 +15,7 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/text/texttest"
 	"github.com/mapmm/mapmm/mapmm"
@@ -210,6 +211,40 @@ func TestRowsAreStacked(t *testing.T) {
 			require.NoError(t, err)
 			_, inPlace := source.(formats.DenseSource)
 			assert.Equal(t, c.inPlace, inPlace)
+		})
+	}
+}
+
+// The layout picks the order of additions, and a cluster may have only Combine to go by.
+func TestPartsOfOneRowDoNotDecideTheLayout(t *testing.T) {
+	for name, c := range map[string]struct {
+		heights  []int
+		first    func(t *testing.T, name string, rows [][]float64, cols int)
+		colMajor bool
+	}{
+		"a row above columns":      {[]int{1, 3}, save, true},
+		"a row above many of them": {[]int{1, 3, 3, 3, 3, 3, 3, 3, 3, 3}, save, true},
+		"only single rows":         {[]int{1, 1}, saveFortran, false},
+		"rows above columns":       {[]int{2, 3}, save, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const cols = 5
+			files{}.enter(t)
+			rng, write := rand.New(rand.NewPCG(3, 4)), c.first
+			var infos []formats.Info
+			for i, height := range c.heights {
+				path := fmt.Sprintf("x/part-%d.npy", i)
+				write(t, path, randomRows(rng, height, cols), cols)
+				part, err := open(t, path)
+				require.NoError(t, err)
+				infos, write = append(infos, part.Info()), saveFortran
+			}
+			whole, err := parts.Combine("x", infos)
+			require.NoError(t, err)
+			assert.Equal(t, c.colMajor, whole.ColMajor, "combined")
+			folder, err := open(t, "x")
+			require.NoError(t, err)
+			assert.Equal(t, c.colMajor, folder.Info().ColMajor, "opened")
 		})
 	}
 }
