@@ -80,6 +80,7 @@ func TestOnACluster(t *testing.T) {
 			t.Run("products", TestProductsAreRightAndHaveTheSameBits)
 			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
 			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
+			t.Run("chains", TestChainsMatchGonum)
 			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
 			t.Run("blocks", TestSumAcrossBlocksIsStable)
 			t.Run("runs", TestSumAcrossSparseRunsIsStable)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,15 +21,33 @@ func newExplain(s *settings) *cobra.Command {
 		Long: `Show the plan that multiply would follow with the same flags, and why. Nothing is
 written, and an operand is read only if nothing else tells its shape.
 
+Given eval's arguments in place of A and B, it shows the order of the products.
+
 An operand may also be a bare shape: 'shape:5000x10?density=0.01&dtype=float32'.`,
 		Example: `  driver explain X.npy W.npy -o Y.npy --memory 256MiB
   driver explain shape:5000x10 shape:10x1000000
   driver explain 'shape:1000000x1000000?density=1e-5' shape:1000000 --json`,
 		ValidArgsFunction: completeOperands(2),
-		RunE:              s.action(s.explain),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if isChain(args) {
+				cmd.Use = "explain EXPRESSION NAME=OPERAND..."
+				return s.action(s.explainChain)(cmd, args)
+			}
+			return s.action(s.explain)(cmd, args)
+		},
 	}
 	s.addProductFlags(cmd)
 	return cmd
+}
+
+// isChain reports whether arguments are an expression and its operands. A file of that name wins.
+func isChain(args []string) bool {
+	if len(args) == 0 || !strings.Contains(args[0], "@") || slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.Contains(arg, "=") }) {
+		return false
+	}
+	path, _, _ := strings.Cut(args[0], "?")
+	_, err := os.Lstat(path)
+	return err != nil && !strings.ContainsAny(path, "/*:")
 }
 
 func (s *settings) explain(cmd *cobra.Command, args []string) error {

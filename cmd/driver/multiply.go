@@ -55,14 +55,31 @@ type productJSON struct {
 	resultJSON
 }
 
-func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
-	began := time.Now()
-	out, err := newResult(s.output)
-	if err != nil {
-		return err
+func newProductJSON(done mapmm.Summary, result resultJSON) productJSON {
+	object := productJSON{
+		planJSON: newPlanJSON(done.Plan), A: newMatrixJSON(done.A), B: newMatrixJSON(done.B),
+		Kernel: done.Kernel, Retries: done.Retries, DriverBytesSent: done.DriverBytesSent, SpilledBytes: done.SpilledBytes,
+		Workers: []workerJSON{}, Notes: append([]string{}, done.Notes...), resultJSON: result,
 	}
+	for _, worker := range done.Workers {
+		object.Workers = append(object.Workers, workerJSON(worker))
+	}
+	return object
+}
+
+func (s *settings) newProductResult() (*result, error) {
+	out, err := newResult(s.output)
 	if !s.JSON {
 		out.pairsPerRow = cmp.Or(s.options.TopK, blocks.MaxDimension)
+	}
+	return out, err
+}
+
+func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
+	began := time.Now()
+	out, err := s.newProductResult()
+	if err != nil {
+		return err
 	}
 	return s.withOperands(cmd, opener{}, nameA, nameB, func(a, b mapmm.Operand) error {
 		done, err := watched(s, func(opts mapmm.Options) (mapmm.Summary, error) { return mapmm.Multiply(cmd.Context(), a, b, out, opts) })
@@ -70,14 +87,7 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 			return err
 		}
 		seconds := time.Since(began).Seconds()
-		object := productJSON{
-			planJSON: newPlanJSON(done.Plan), A: newMatrixJSON(done.A), B: newMatrixJSON(done.B),
-			Kernel: done.Kernel, Retries: done.Retries, DriverBytesSent: done.DriverBytesSent, SpilledBytes: done.SpilledBytes,
-			Workers: []workerJSON{}, Notes: append([]string{}, done.Notes...), resultJSON: resultJSON{out.name, out.values(), seconds},
-		}
-		for _, worker := range done.Workers {
-			object.Workers = append(object.Workers, workerJSON(worker))
-		}
+		object := newProductJSON(done, resultJSON{out.name, out.values(), seconds})
 		return s.report(out, object, s.productSummary(done, out.summaryRow(seconds)))
 	})
 }

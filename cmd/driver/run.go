@@ -35,7 +35,7 @@ func (s *settings) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	files, err := bind(in, args[1:])
+	files, err := bind("instruction", namesIn(in), []string{in.A, in.B}, args[1:])
 	if err != nil {
 		return err
 	}
@@ -59,24 +59,24 @@ func namesIn(in mapmm.Instruction) []string {
 	return names
 }
 
-// bind reads NAME=OPERAND arguments. Both operands must be among them.
-func bind(in mapmm.Instruction, bindings []string) (map[string]string, error) {
+// bind reads NAME=OPERAND arguments for the names of an instruction or an expression. The operands must be among them.
+func bind(owner string, names, operands, bindings []string) (map[string]string, error) {
 	files := map[string]string{}
 	for _, binding := range bindings {
 		name, file, _ := strings.Cut(binding, "=")
 		switch {
 		case name == "" || file == "":
-			return nil, cli.Usagef("%q is not NAME=OPERAND, such as %s=x.npy", binding, in.A)
-		case !slices.Contains(namesIn(in), name):
-			return nil, cli.Usagef("the instruction has no name %q; it has %s", name, english.WordSeries(namesIn(in), "and"))
+			return nil, cli.Usagef("%q is not NAME=OPERAND, such as %s=x.npy", binding, operands[0])
+		case !slices.Contains(names, name):
+			return nil, cli.Usagef("the %s has no name %q; it has %s", owner, name, english.WordSeries(names, "and"))
 		case files[name] != "":
 			return nil, cli.Usagef("%s is bound twice, to %s and to %s; drop one", name, files[name], file)
 		}
 		files[name] = file
 	}
-	for _, name := range []string{in.A, in.B} {
+	for _, name := range operands {
 		if files[name] == "" {
-			return nil, cli.Usagef("the instruction's operand %s is not bound; add %[1]s=FILE", name)
+			return nil, cli.Usagef("the %s's operand %s is not bound; add %[2]s=FILE", owner, name)
 		}
 	}
 	return files, nil

@@ -42,6 +42,12 @@ func (s *settings) addProductFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&s.transposeA, "transpose-a", false, "multiply by the transpose of A")
 	flags.BoolVar(&s.transposeB, "transpose-b", false, "multiply by the transpose of B")
+	s.addPlanFlags(cmd)
+}
+
+// addPlanFlags is addProductFlags without the transposes.
+func (s *settings) addPlanFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.Var(cli.Count(&s.options.TopK, 1, blocks.MaxDimension), "top-k", "keep only the `K` largest values of each row")
 	flags.Var(cli.Number(&s.options.Threshold), "threshold", "keep only values of at least `T`")
 	flags.BoolVar(&s.options.SkipDiagonal, "skip-diagonal", false, "with --top-k or --threshold, leave out each row's match with itself")

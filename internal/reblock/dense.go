@@ -24,6 +24,8 @@ type Dense[T blocks.Float] struct {
 	lines *lines[T]
 	// colMajor says that the lines are the columns.
 	colMajor bool
+	// borrowed says that closing it does nothing.
+	borrowed bool
 }
 
 // lines is a matrix as it is stored: count lines of length cells, stride apart.
@@ -73,11 +75,14 @@ func denseInPlace[T blocks.Float](src formats.DenseSource) (Dense[T], error) {
 	} else {
 		l.read = func(at int64, dst []T) error { return formats.ReadValues(values, at, dst) }
 	}
-	return Dense[T]{l, info.ColMajor}, nil
+	return Dense[T]{lines: l, colMajor: info.ColMajor}, nil
 }
 
 // T returns the transposed matrix, which shares d's storage.
-func (d Dense[T]) T() Dense[T] { return Dense[T]{d.lines, !d.colMajor} }
+func (d Dense[T]) T() Dense[T] { return Dense[T]{d.lines, !d.colMajor, d.borrowed} }
+
+// Borrowed returns the matrix for one who must not close it.
+func (d Dense[T]) Borrowed() Dense[T] { return Dense[T]{d.lines, d.colMajor, true} }
 
 // Read returns the box in the layout that it is stored in. A matrix that is in
 // memory gives a view, which must not be changed; any other is read into buf.
@@ -118,7 +123,7 @@ type viewer interface {
 
 // Close frees the matrix's scratch. It does not close the source.
 func (d Dense[T]) Close() error {
-	if d.lines == nil || d.lines.file == nil {
+	if d.lines == nil || d.lines.file == nil || d.borrowed {
 		return nil
 	}
 	return d.lines.file.Close()

@@ -27,7 +27,7 @@ func NewSpool[T blocks.Float](scratch formats.Scratch, rows, cols int64, colMajo
 		l.file = scratch.NewFile()
 		l.read = readerOf[T](l.file)
 	}
-	return &Spool[T]{Dense[T]{l, colMajor}}
+	return &Spool[T]{Dense[T]{lines: l, colMajor: colMajor}}
 }
 
 // Dense returns the reader of the spool. Closing it frees the spool.
