@@ -28,6 +28,8 @@ type assignment struct {
 	room    tenant
 	runner  lazy[mapmm.Runner]
 	threads slots
+	// sortBytes is the part of room in which bands are gathered.
+	sortBytes int64
 
 	// output says whether the seat reaches the result: grid if that is set, and else the folder of nonce.
 	output      sight
@@ -44,6 +46,14 @@ type operandsByName map[string]shard.Operand
 func (o operandsByName) Open(_ context.Context, name string) (formats.Source, error) {
 	return o[name], nil
 }
+
+// host is a mapmm.Host.
+type host struct {
+	operandsByName
+	resources reblock.Resources
+}
+
+func (h host) Resources() reblock.Resources { return h.resources }
 
 func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) {
 	a, err := s.briefed.get(func() (*assignment, error) {
@@ -103,6 +113,7 @@ func (w *Worker) fit(a *assignment, planned mapmm.Capacity) (sorting slots, _ er
 	bytes := min(w.budget.Work, saturate.Add(shared, saturate.Mul(threads, each)))
 	moreSorts := min(threads-1, (w.budget.Work-bytes)/shard.SortBytes)
 	a.threads, a.room.bytes = make(slots, threads), bytes+moreSorts*shard.SortBytes
+	a.sortBytes = (1 + moreSorts) * shard.SortBytes
 	a.room.evict = func() {
 		if runner, _ := a.runner.get(nil); runner != nil {
 			_ = runner.Close() // Its operands neither change nor close.

@@ -58,7 +58,8 @@ func (s *seat) open(side int) (formats.Source, error) {
 			return nil, errors.New("the worker does not have the operand's files")
 		}
 		source, err := all.Opener{Files: proved.files, Scratch: s.worker.opts.Scratch}.Open(s.ctx, proved.descriptor)
-		if err == nil {
+		// Shards hold the file's own values, and the runner scales them.
+		if source, _ = formats.Unscaled(source); err == nil {
 			s.atEnd(func() { _ = source.Close() })
 		}
 		return source, err

@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/cluster/internal/shard"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
+	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -70,7 +72,9 @@ func (s *seat) compute(ctx context.Context, a *assignment, request runRequest, o
 
 func (s *seat) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, out mapmm.Output) error {
 	runner, err := a.runner.get(func() (mapmm.Runner, error) {
-		return mapmm.OpenRunner(ctx, a.plan.Job, a.operands, mapmm.Options{})
+		// No task has memory before the runner is open, and the runner outlives this unit.
+		res := reblock.Resources{Threads: cap(a.threads), Memory: max(shard.SortBytes, a.room.bytes-a.sortBytes), Scratch: s.worker.scratch}
+		return mapmm.OpenRunner(s.ctx, a.plan.Job, host{a.operands, res}, mapmm.Options{})
 	})
 	for i := tasks.From; i < tasks.To && err == nil; i++ {
 		if task := a.plan.Task(i); !task.Box().IsEmpty() {

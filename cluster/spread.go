@@ -64,10 +64,11 @@ func (c *Client) Open(ctx context.Context, descriptor string) (formats.Source, e
 		return nil, err
 	}
 	path, isSpread := strings.CutPrefix(name, SpreadPrefix)
-	count, err := opts.Count("parts")
+	count, countErr := opts.Count("parts")
+	norm, normErr := opts.TakeNorm()
 	switch _, ids := opts["id"]; {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", name, err)
+	case countErr != nil || normErr != nil:
+		return nil, fmt.Errorf("%s: %w", name, cmp.Or(countErr, normErr))
 	case !isSpread || path == "" || count < 1:
 		return nil, fmt.Errorf("%s must be given as 'worker:PATH?parts=N': only the count shows that no part is missing", name)
 	case ids:
@@ -89,7 +90,7 @@ func (c *Client) Open(ctx context.Context, descriptor string) (formats.Source, e
 		infos[i], s.survey = p.Info, s.survey.Join(p.Survey)
 	}
 	s.info, err = s.combine(name, infos)
-	return s, err
+	return formats.Normalize(s, norm), err
 }
 
 // find lists the parts on all workers that answer, and has them examined.

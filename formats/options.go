@@ -13,12 +13,31 @@ import (
 // Options are the settings in a descriptor's query, such as rows=10.
 type Options map[string]string
 
-// Allow fails if an option other than format and the given ones is set.
+// normOption is open to every input, and is taken out before a format sees the rest.
+const normOption = "normalize"
+
+// TakeNorm removes the option normalize, and returns it.
+func (o Options) TakeNorm() (Norm, error) {
+	norm, err := o.Choice(normOption, string(L1), string(L2))
+	delete(o, normOption)
+	return Norm(norm), err
+}
+
+// Allow fails if an input has an option other than format and the given ones.
 func (o Options) Allow(format string, names ...string) error {
+	return o.allow(format, names, normOption)
+}
+
+// AllowOutput is Allow for an output.
+func (o Options) AllowOutput(format string, names ...string) error {
+	return o.allow(format+" output", names)
+}
+
+func (o Options) allow(format string, names []string, takenOut ...string) error {
 	names = append([]string{"format"}, names...)
 	for _, name := range slices.Sorted(maps.Keys(o)) {
 		if !slices.Contains(names, name) {
-			return fmt.Errorf("%s has no option %q: it takes %s", format, name, strings.Join(names, ", "))
+			return fmt.Errorf("%s has no option %q: it takes %s", format, name, strings.Join(append(names, takenOut...), ", "))
 		}
 	}
 	return nil

@@ -30,6 +30,8 @@ type session struct {
 	budget   budget
 	scratch  *spill.Store
 	progress reporter
+	// host is set in a runner whose opener is one.
+	host Host
 }
 
 func newSession(opts Options) (*session, error) {

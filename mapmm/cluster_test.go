@@ -85,6 +85,7 @@ func TestOnACluster(t *testing.T) {
 			t.Run("blocks", TestSumAcrossBlocksIsStable)
 			t.Run("runs", TestSumAcrossSparseRunsIsStable)
 			t.Run("NaN", TestZeroTimesNaNDependsOnTheFormatAlone)
+			t.Run("normalized", TestProductsOfNormalizedRowsAreThoseOfTheirCopies)
 			t.Run("huge", TestSparseTimeFollowsTheEntries)
 		})
 	}

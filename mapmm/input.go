@@ -3,6 +3,7 @@ package mapmm
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -13,6 +14,7 @@ import (
 // input is an operand on its way to being read by box.
 type input[T blocks.Float] struct {
 	source formats.Source
+	norm   formats.Norm
 	// info is the source's own, and is settled by load.
 	info formats.Info
 
@@ -26,20 +28,23 @@ type input[T blocks.Float] struct {
 	// scattered says that tasks want the opposite orientation to the kernels'.
 	scattered bool
 
-	loaded bool
 	// transposed says that dense or sparse holds the transpose of the source.
 	transposed bool
 	dense      reblock.Dense[T]
 	sparse     *reblock.Sparse[T]
+	// held is what load made, until it is closed.
+	held io.Closer
 }
 
-func newInput[T blocks.Float](source formats.Source) *input[T] {
-	return &input[T]{source: source, info: source.Info()}
+func newInput[T blocks.Float](source formats.Source, norm formats.Norm) *input[T] {
+	in := &input[T]{source: source, norm: norm}
+	in.settle(source.Info())
+	return in
 }
 
 // openInput returns the one operand of a call, which the session's executor, if any, will read.
 func openInput[T blocks.Float](ctx context.Context, s *session, a Operand) (in *input[T], closeIt func(), err error) {
-	in = newInput[T](a.source)
+	in = newInput[T](a.source, a.norm)
 	if s.Executor == nil {
 		return in, in.close, nil
 	}
@@ -69,29 +74,59 @@ func (in *input[T]) readable(ctx context.Context, s *session, transposed bool) (
 
 // load makes the source, or its transpose, readable by box. It reblocks only
 // what needs it, and only once.
-func (in *input[T]) load(ctx context.Context, s *session, transposed bool) (err error) {
+func (in *input[T]) load(ctx context.Context, s *session, transposed bool) error {
 	transposed = transposed != in.scattered
-	if in.loaded && in.transposed != transposed && !in.info.Sparse {
+	if in.held != nil && in.transposed != transposed && !in.info.Sparse {
 		in.dense, in.transposed = in.dense.T(), transposed
 	}
-	if in.groups != nil || in.loaded && in.transposed == transposed {
+	if in.groups != nil || in.held != nil && in.transposed == transposed {
 		return nil
 	}
 	in.close()
-	source, err := in.readable(ctx, s, transposed)
+	turned := in.readsTurned(transposed)
+	source, err := in.readable(ctx, s, turned)
 	if err != nil {
 		return err
 	}
-	var info formats.Info
 	if in.info.Sparse {
-		in.sparse, info, err = reblock.LoadSparse[T](ctx, source, transposed, s.forReading(in.info))
-	} else if in.dense, info, err = reblock.LoadDense[T](ctx, source, s.forReading(in.info)); transposed {
-		in.dense = in.dense.T()
+		err = in.loadSparse(ctx, s, source, turned, transposed)
+	} else {
+		err = in.loadDense(ctx, s, source, transposed)
 	}
 	if err != nil {
 		return in.blame(err)
 	}
-	in.info, in.loaded, in.transposed = info, true, transposed
+	in.transposed = transposed
+	return nil
+}
+
+func (in *input[T]) loadDense(ctx context.Context, s *session, source formats.Source, transposed bool) error {
+	dense, info, err := reblock.LoadDense[T](ctx, source, s.forReading(in.info))
+	if err != nil {
+		return err
+	}
+	in.settle(info)
+	if in.dense, in.held = dense, dense; in.norm != "" {
+		in.normalizeDense(ctx, s)
+	}
+	if transposed {
+		in.dense = in.dense.T()
+	}
+	return nil
+}
+
+func (in *input[T]) loadSparse(ctx context.Context, s *session, source formats.Source, turned, transposed bool) error {
+	sparse, info, err := reblock.LoadSparse[T](ctx, source, turned, s.forReading(in.info))
+	if err != nil {
+		return err
+	}
+	in.settle(info)
+	if in.sparse = sparse; in.norm != "" {
+		if err := in.normalizeSparse(ctx, s, turned, transposed); err != nil {
+			return err
+		}
+	}
+	in.held = in.sparse
 	return nil
 }
 
@@ -106,7 +141,7 @@ func (in *input[T]) blame(err error) error {
 // view describes what load made.
 func (in *input[T]) view() formats.Info { return oriented(in.info, in.transposed) }
 
-// slice returns the cells of a source whose boxes are views that cost nothing, or else nil.
+// slice returns the cells of a source that lies in memory, or else nil.
 func (in *input[T]) slice() []T {
 	dense, ok := in.source.(formats.DenseSource)
 	if !ok {
@@ -117,20 +152,20 @@ func (in *input[T]) slice() []T {
 	return slice
 }
 
+// isInMemory reports whether boxes are views that cost nothing.
+func (in *input[T]) isInMemory() bool { return in.slice() != nil && in.norm == "" }
+
+// isCompressed reports whether the source's own arrays can be read in place.
 func (in *input[T]) isCompressed() bool {
 	_, ok := in.source.(formats.CompressedSource)
-	return ok
+	return ok && in.norm == ""
 }
 
 // close frees what load made, and leaves the source open. Nothing is lost if
 // closing a scratch file fails.
 func (in *input[T]) close() {
-	switch {
-	case !in.loaded:
-	case in.sparse != nil:
-		_ = in.sparse.Close()
-	default:
-		_ = in.dense.Close()
+	if in.held != nil {
+		_ = in.held.Close()
 	}
-	in.loaded = false
+	in.held = nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 )
 
 // Job is what all the tasks of one product share. It is a small value that
@@ -33,6 +34,8 @@ type Job struct {
 type Reference struct {
 	Descriptor string
 	Transposed bool
+	// Norm scales the rows, before any transpose.
+	Norm formats.Norm
 }
 
 // Method is the kind of kernel that a job runs on.

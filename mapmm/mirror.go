@@ -16,7 +16,7 @@ const mirrorFrom = 96
 
 // isTransposeOf reports whether two operands are one matrix, and just one is transposed.
 func (o Operand) isTransposeOf(other Operand) bool {
-	if o.transposed == other.transposed {
+	if o.transposed == other.transposed || o.norm != other.norm {
 		return false
 	}
 	return o.descriptor != "" && o.descriptor == other.descriptor || reflect.ValueOf(o.source).Comparable() && o.source == other.source

@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -74,6 +75,9 @@ func Explain(ctx context.Context, a, b Operand, opts Options) (*Plan, error) {
 func begin(opts Options, a, b Operand) (*session, blocks.Type, error) {
 	if a.source == nil || b.source == nil {
 		return nil, "", errNoOperand
+	}
+	if err := cmp.Or(a.norm.Validate(), b.norm.Validate()); err != nil {
+		return nil, "", err
 	}
 	s, err := newSession(opts)
 	return s, opts.resultType(a.source.Info().Type, b.source.Info().Type), err

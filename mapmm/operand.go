@@ -14,6 +14,7 @@ type Operand struct {
 	source     formats.Source
 	descriptor string
 	transposed bool
+	norm       formats.Norm
 }
 
 var errNoOperand = errors.New("an operand is nil")
@@ -22,12 +23,19 @@ var errNoOperand = errors.New("an operand is nil")
 // "x.ijv?rows=10". The opener for all file formats is in formats/all.
 func Open(ctx context.Context, opener formats.Opener, descriptor string) (Operand, error) {
 	source, err := opener.Open(ctx, descriptor)
-	return Operand{source: source, descriptor: descriptor}, err
+	o := From(source)
+	o.descriptor = descriptor
+	return o, err
 }
 
 // From returns a source as an operand. The sources for matrices in memory are
 // in formats/mem.
-func From(source formats.Source) Operand { return Operand{source: source} }
+func From(source formats.Source) Operand {
+	source, norm := formats.Unscaled(source)
+	return Operand{source: source, norm: norm}
+}
+
+func (o Operand) reference() Reference { return Reference{o.descriptor, o.transposed, o.norm} }
 
 // T returns the transpose, which shares the source. As in NumPy, it does
 // nothing to a vector.
@@ -36,7 +44,7 @@ func (o Operand) T() Operand {
 	return o
 }
 
-// Source returns the matrix as it is stored, without any transpose.
+// Source returns the matrix as it is stored, without any transpose or norm.
 func (o Operand) Source() formats.Source { return o.source }
 
 // Descriptor returns what the operand was opened by, if anything.

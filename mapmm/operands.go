@@ -22,8 +22,8 @@ type operands[T blocks.Float] struct {
 
 func newOperands[T blocks.Float](a, b Operand) *operands[T] {
 	in := &operands[T]{
-		a: newInput[T](a.source), refA: Reference{a.descriptor, a.transposed},
-		b: newInput[T](b.source), refB: Reference{b.descriptor, b.transposed},
+		a: newInput[T](a.source, a.norm), refA: a.reference(),
+		b: newInput[T](b.source, b.norm), refB: b.reference(),
 		twins: a.isTransposeOf(b),
 	}
 	// A vector is given as a column, and takes the orientation that its side needs.
@@ -41,17 +41,20 @@ func (in *operands[T]) infos() (a, b formats.Info) {
 }
 
 // load has an execution settle the operands whose Info is wanted, as the kernels want them.
-func (in *operands[T]) load(ctx context.Context, s *session, run Execution, wanted func(formats.Info) bool) (err error) {
+func (in *operands[T]) load(ctx context.Context, s *session, run Execution, wanted func(formats.Info) bool) error {
 	swapped := swaps(in.infos())
-	if wanted(in.a.info) {
-		if in.a.info, err = run.Load(ctx, partition.Left, in.refA.Transposed != swapped, s.reading(in.a.info)); err != nil {
-			return err
+	load := func(operand *input[T], side partition.Side, ref Reference) error {
+		if !wanted(operand.info) {
+			return nil
 		}
+		info, err := run.Load(ctx, side, ref.Transposed != swapped, s.reading(operand.info))
+		operand.settle(info)
+		return err
 	}
-	if wanted(in.b.info) {
-		in.b.info, err = run.Load(ctx, partition.Right, in.refB.Transposed != swapped, s.reading(in.b.info))
+	if err := load(in.a, partition.Left, in.refA); err != nil {
+		return err
 	}
-	return err
+	return load(in.b, partition.Right, in.refB)
 }
 
 // plan reads an operand only if nothing else tells its shape.
@@ -68,7 +71,7 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	swapped := swaps(in.infos())
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
 	if b.Twin = in.twins; s.Executor == nil {
-		a.inMemory, b.inMemory = in.a.slice() != nil, in.b.slice() != nil
+		a.inMemory, b.inMemory = in.a.isInMemory(), in.b.isInMemory()
 		a.lateral, b.lateral = a.Reblocked && in.a.isCompressed(), b.Reblocked && in.b.isCompressed()
 	}
 	opts, capacity := s.Options, run.Capacity()
@@ -87,6 +90,7 @@ func (in *input[T]) factor(ref Reference, swapped bool) factor {
 	case formats.Scanner:
 		f.Reblocked = true
 	}
+	f.Reblocked = f.Reblocked || f.Sparse && in.norm != ""
 	if in.sparse != nil {
 		f.Entries = in.sparse.Entries()
 	}

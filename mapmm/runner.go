@@ -41,15 +41,16 @@ func openRunner[T blocks.Float](ctx context.Context, job Job, opener formats.Ope
 	if err != nil {
 		return nil, err
 	}
-	a, err := opener.Open(ctx, job.A.Descriptor)
+	s.host, _ = opener.(Host)
+	a, err := Open(ctx, opener, job.A.Descriptor)
 	if err != nil {
 		return nil, err
 	}
-	b, err := opener.Open(ctx, job.B.Descriptor)
+	b, err := Open(ctx, opener, job.B.Descriptor)
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
-	in := &operands[T]{a: newInput[T](a), b: newInput[T](b), refA: job.A, refB: job.B}
+	in := &operands[T]{a: newInput[T](a.source, job.A.Norm), b: newInput[T](b.source, job.B.Norm), refA: job.A, refB: job.B}
 	r, err := in.newRunner(ctx, s, job)
 	if err != nil {
 		in.close()

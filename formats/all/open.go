@@ -36,6 +36,18 @@ func (o Opener) Open(ctx context.Context, descriptor string) (formats.Source, er
 	if err != nil {
 		return nil, err
 	}
+	norm, err := opts.TakeNorm()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	source, err := o.openPath(ctx, files, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	return formats.Normalize(source, norm), nil
+}
+
+func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opts formats.Options) (_ formats.Source, err error) {
 	var in *storage.Input
 	switch private := storage.IsPrivate(files, path); {
 	case private && files != storage.Local:

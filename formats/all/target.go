@@ -35,7 +35,7 @@ func Target(descriptor string) (formats.Target, error) {
 	case opts["id"] != "":
 		return nil, fmt.Errorf("%s: id= belongs on the operand that has the ids, as in 'A.csv?id=%s'", path, opts["id"])
 	case f != nil && f.isWritten():
-		if err := opts.Allow(f.name+" output", f.outputOptions...); err != nil {
+		if err := opts.AllowOutput(f.name, f.outputOptions...); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		return routeTo(target{path, f, opts})
