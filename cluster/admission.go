@@ -109,6 +109,18 @@ func (a *admission) drop(t *tenant) {
 // slots limits how many do something at once.
 type slots chan struct{}
 
+// takeAll waits until no slot is in use, and holds them all until release is called.
+func (s slots) takeAll() (release func()) {
+	for range cap(s) {
+		s <- struct{}{}
+	}
+	return func() {
+		for range cap(s) {
+			<-s
+		}
+	}
+}
+
 // run calls use while it holds a slot.
 func (s slots) run(ctx context.Context, use func() error) error {
 	select {

@@ -25,8 +25,11 @@ type multiplication struct {
 	// first is the scheduler's number of the first unit.
 	first    schedule.TaskID
 	delivery *delivery
-	// counted says which units have been committed before. One that keeps its sums may be again.
-	counted []bool
+	// committers has who first committed each unit. One that keeps its sums may be committed again.
+	committers []*member
+	step       int
+	// outputs has each member's answer to its briefing.
+	outputs map[*member]*lazy[sight]
 
 	// grid is the result's file, if workers may write to it. briefing is what all are told of the result.
 	grid     *storage.Output
@@ -36,10 +39,14 @@ type multiplication struct {
 }
 
 // Execute implements mapmm.Execution.
-func (x *execution) Execute(_ context.Context, plan *mapmm.Plan, to mapmm.Destination) (mapmm.Report, error) {
-	r := &multiplication{execution: x, plan: plan}
-	// A worker that is killed leaves the file that it was writing.
+func (x *execution) Execute(ctx context.Context, plan *mapmm.Plan, to mapmm.Destination) (_ mapmm.Report, err error) {
+	r := &multiplication{execution: x, plan: plan, step: x.step, outputs: map[*member]*lazy[sight]{}}
+	defer context.AfterFunc(ctx, func() { x.fail(context.Cause(ctx)) })()
 	defer func() {
+		if x.product.Repeats && err == nil {
+			return
+		}
+		// A worker that is killed leaves the file that it was writing.
 		if _, _ = x.dismiss(); r.briefing.Output != "" && !r.briefing.Grid {
 			storage.RemoveTempsAfter(r.briefing.Output)
 		}
@@ -48,6 +55,9 @@ func (x *execution) Execute(_ context.Context, plan *mapmm.Plan, to mapmm.Destin
 		if err := r.run(to); err != nil {
 			return mapmm.Report{}, x.explain(err)
 		}
+	}
+	if x.product.Repeats {
+		return r.report(), nil
 	}
 	unconfirmed, err := x.dismiss()
 	if err == nil && unconfirmed && r.grid != nil {
@@ -61,16 +71,22 @@ func (r *multiplication) run(to mapmm.Destination) error {
 		r.plan = r.plan.WithRowCuts(shard.RowCuts(r.operands[0].outlines, min(r.plan.Tasks, wire.MaxList-2)))
 	}
 	r.units, r.briefing.Blueprint = cutUnits(r.plan, r.cores()), r.plan.Blueprint()
-	r.counted, r.delivery = make([]bool, len(r.units)), newDelivery(r.execution, r.plan, to.Output)
+	r.committers, r.delivery = make([]*member, len(r.units)), newDelivery(r.execution, r.plan, to.Output)
 	defer r.delivery.discard()
-	r.locateOutput(to)
+	// Only the end of its seat makes sure that a worker writes no more.
+	if !r.product.Repeats {
+		r.locateOutput(to)
+	}
 	works := make([]work, len(r.units))
 	for i := range works {
 		works[i] = func(ctx context.Context, m *member) (func(bool), error) { return r.attempt(ctx, m, i) }
 	}
 	r.update(func() {
 		r.first = schedule.TaskID(len(r.work))
-		r.add(r.schedulesOf(r.plan, r.units), works)
+		tasks := r.schedulesOf(r.plan, r.units)
+		r.settle(tasks)
+		r.add(tasks, works)
+		r.lastUnits = r.committers
 	})
 	err := r.wait(func() bool { return r.scheduler.Done() })
 	return cmp.Or(err, r.delivery.finish())
@@ -91,8 +107,17 @@ func (r *multiplication) locateOutput(to mapmm.Destination) {
 	}
 }
 
+func (r *multiplication) outputOf(m *member) *lazy[sight] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.outputs[m] == nil {
+		r.outputs[m] = &lazy[sight]{}
+	}
+	return r.outputs[m]
+}
+
 func (r *multiplication) brief(m *member) (sight, error) {
-	return m.output.get(func() (_ sight, err error) {
+	return r.outputOf(m).get(func() (_ sight, err error) {
 		b := r.briefing
 		for side, o := range r.operands {
 			if b.Operands[side], err = o.routeTo(m, r.plan); err != nil {
@@ -103,7 +128,7 @@ func (r *multiplication) brief(m *member) (sight, error) {
 			}
 		}
 		m.mayWrite.Store(b.Grid)
-		output, err := briefCall.Call(m.ctx, m.peer, to(m.seat, b))
+		output, err := briefCall.Call(m.ctx, m.peer, toStep(m.seat, r.step, b))
 		if err == nil && !output.Reaches {
 			m.mayWrite.Store(false)
 		}
@@ -136,7 +161,7 @@ func (r *multiplication) attempt(ctx context.Context, m *member, i int) (func(bo
 	}
 	request, spool := r.request(m, i), r.product.Scratch.NewFile()
 	got := result{unit: r.units[i], file: spool}
-	reply, err := runCall.Stream(ctx, m.peer, to(m.seat, request), func(data io.Reader) (err error) {
+	reply, err := runCall.Stream(ctx, m.peer, toStep(m.seat, r.step, request), func(data io.Reader) (err error) {
 		got.size, err = io.Copy(io.NewOffsetWriter(spool, 0), data)
 		return err
 	})
@@ -151,11 +176,11 @@ func (r *multiplication) attempt(ctx context.Context, m *member, i int) (func(bo
 		if m.received = max(m.received, reply.Received); request.Directory != nil {
 			m.knows = max(m.knows, request.Directory.Version)
 		}
-		if !committed || r.counted[i] {
+		if !committed || r.committers[i] != nil {
 			_ = got.file.Close()
 			return
 		}
-		r.counted[i], m.tasks = true, m.tasks+got.tasks.Len()
+		r.committers[i], m.tasks = m, m.tasks+got.tasks.Len()
 		r.delivery.put(got)
 	}, nil
 }

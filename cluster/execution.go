@@ -39,6 +39,7 @@ type execution struct {
 	// background counts all goroutines. Only they, or the job's caller, add to it.
 	background sync.WaitGroup
 
+	// operands changes only in Replace, under the lock.
 	operands [2]*operand
 	nonces   *files.Nonces
 	wire     *wire.Client
@@ -62,9 +63,13 @@ type execution struct {
 	held     map[int]shard.Held
 	adopting int
 	// version counts the changes to the directory.
-	version   int
-	directory *directory
-	classes   schedule.Class
+	version    int
+	directory  *directory
+	classes    schedule.Class
+	tileGroups schedule.Group
+	// step numbers the products of a job that repeats. lastUnits has who ran each unit of the last one.
+	step      int
+	lastUnits []*member
 	// waiting counts the callers that wait for workers. backlog says that the driver is too far behind them.
 	waiting   int
 	backlog   bool
@@ -242,9 +247,7 @@ func (x *execution) Close() {
 		_ = x.inbox.Close()
 		x.background.Wait()
 		// Handlers that hold a slot may still be reading the operands.
-		for range cap(x.senders) {
-			x.senders <- struct{}{}
-		}
+		x.senders.takeAll()
 		x.wire.Close()
 		x.nonces.Remove()
 		for _, o := range x.operands {

@@ -51,7 +51,6 @@ type member struct {
 	cancel, unleash context.CancelFunc
 
 	tunnel sync.Once
-	output lazy[sight]
 	// mayWrite says that it was told of the output, and has not confirmed that it is done with it.
 	mayWrite atomic.Bool
 	closed   lazy[wire.None]
@@ -150,13 +149,14 @@ func (s WorkerStatus) validate() error {
 // showFiles finds out which operands a member can read itself.
 func (x *execution) showFiles(m *member) (err error) {
 	request := lookRequest{Nonce: x.nonces.Name}
-	for side, o := range x.operands {
+	operands := x.currentOperands()
+	for side, o := range operands {
 		request.Descriptors[side], request.Manifests[side] = o.Descriptor(), o.manifest
 	}
 	if m.sights, err = lookCall.Call(m.ctx, m.peer, to(m.seat, request)); err != nil || !m.sights[0].Unproved && !m.sights[1].Unproved {
 		return err
 	}
-	for side, o := range x.operands {
+	for side, o := range operands {
 		if m.sights[side].Unproved {
 			x.nonces.PlantBeside(o.manifest)
 		}

@@ -112,6 +112,10 @@ func (o *operand) routeTo(m *member, plan *mapmm.Plan) (route, error) {
 	r, side := route{Layout: o.layout, Direct: o.held != nil && !o.streamsTo(m)}, sides[o.side]
 	// Pieces cost a copy on each worker, which pays if many tasks read each cell.
 	reused := plan.Uses(side) >= 4 || plan.Uses(side) > 1 && plan.Side == side
+	if o.x.product.Repeats {
+		// The bands of a sparse operand that is kept stay where they were gathered.
+		reused = o.side == 1 || !o.info.Sparse
+	}
 	if !o.streamsTo(m) || !reused || len(o.layout.Places) == 0 || plan.OperandBytes(side) > mostPieceBytes {
 		return r, nil
 	}
@@ -132,12 +136,21 @@ func (o *operand) free() {
 	_ = o.file.Close()
 }
 
+// sendShard looks for the shard only once it has a slot, so that Replace cannot close it meanwhile.
 func (x *execution) sendShard(ctx context.Context, message seated[shardRequest], data io.Writer) (wire.None, error) {
-	held := x.heldHere(message.Request.Shard)
-	if held == nil {
-		return wire.None{}, errors.New("the driver holds no such shard")
-	}
-	return wire.None{}, x.senders.run(ctx, func() error { return held.Send(ctx, message.Request.Box, data) })
+	return wire.None{}, x.senders.run(ctx, func() error {
+		held := x.heldHere(message.Request.Shard)
+		if held == nil {
+			return errors.New("the driver holds no such shard")
+		}
+		return held.Send(ctx, message.Request.Box, data)
+	})
+}
+
+func (x *execution) currentOperands() [2]*operand {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.operands
 }
 
 func (x *execution) heldHere(id int) shard.Held {
@@ -147,15 +160,15 @@ func (x *execution) heldHere(id int) shard.Held {
 }
 
 func (x *execution) sendPiece(ctx context.Context, message seated[broadcast.Name], data io.Writer) (wire.None, error) {
-	for _, o := range x.operands {
-		if origin, _ := o.pieces.get(nil); origin != nil {
-			if piece := origin.Piece(message.Request); piece != nil {
-				return wire.None{}, x.senders.run(ctx, func() error {
+	return wire.None{}, x.senders.run(ctx, func() error {
+		for _, o := range x.currentOperands() {
+			if origin, _ := o.pieces.get(nil); origin != nil {
+				if piece := origin.Piece(message.Request); piece != nil {
 					_, err := io.Copy(data, piece)
 					return err
-				})
+				}
 			}
 		}
-	}
-	return wire.None{}, errors.New("the driver has no such piece")
+		return errors.New("the driver has no such piece")
+	})
 }

@@ -64,12 +64,18 @@ type seatCall[Request, Reply any] = wire.Endpoint[seated[Request], Reply]
 
 type seated[Request any] struct {
 	Seat    string
+	Step    int
 	Request Request
 }
 
 // to addresses a request to a seat.
 func to[Request any](seat string, request Request) seated[Request] {
-	return seated[Request]{seat, request}
+	return toStep(seat, 0, request)
+}
+
+// toStep addresses a request to one product of a seat.
+func toStep[Request any](seat string, step int, request Request) seated[Request] {
+	return seated[Request]{seat, step, request}
 }
 
 // WorkerStatus is what a worker says of itself.

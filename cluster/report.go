@@ -11,7 +11,7 @@ import (
 	"github.com/mapmm/mapmm/mapmm"
 )
 
-// report describes a job whose seats are closed.
+// report describes the job so far.
 func (r *multiplication) report() mapmm.Report {
 	r.mu.Lock()
 	members, retries := r.members, r.scheduler.Retries()
@@ -30,6 +30,10 @@ func (r *multiplication) report() mapmm.Report {
 	report := mapmm.Report{Kernel: strings.Join(slices.Sorted(maps.Keys(kernels)), ", "), Retries: retries, Notes: notes, DriverBytesSent: r.wire.Sent()}
 	for _, name := range slices.Sorted(maps.Keys(workers)) {
 		report.Workers = append(report.Workers, workers[name])
+	}
+
+	if r.product.Repeats {
+		return report
 	}
 
 	// note words a detour. why returns "" for a member that did not take it.
@@ -53,7 +57,7 @@ func (r *multiplication) report() mapmm.Report {
 		})
 	}
 	note("the driver wrote %s for %d of %d workers: %s", cmp.Or(r.briefing.OutputName, "the result"), func(m *member) string {
-		output, _ := m.output.get(nil)
+		output, _ := r.outputOf(m).get(nil)
 		if output.Reaches && r.unreadable {
 			return "it cannot read the worker's files"
 		}

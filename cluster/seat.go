@@ -5,14 +5,11 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/mapmm/mapmm/broadcast"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
-	"github.com/mapmm/mapmm/formats"
 )
 
 // seat is the state of one job on a worker.
@@ -30,23 +27,20 @@ type seat struct {
 	changed  error
 
 	driver   *wire.Tunnel
-	pieces   formats.ScratchFile
-	replica  *broadcast.Replica
 	received atomic.Int64
 	tasks    atomic.Int64
 
-	// files and briefed are set once, and their locks are held meanwhile.
-	files   [2]seenFile
-	briefed lazy[*assignment]
+	// files and left are set once, and their locks are held meanwhile.
+	files [2]seenFile
+	left  lazy[laidOut]
+	first *step
 
 	mu        sync.Mutex
 	directory directory
 	// unreachable lists the seats that failed as the home of a piece.
 	unreachable map[string]bool
 	shards      map[int]*heldShard
-	sums        map[int]*io.SectionReader
-	// cleanups free what the seat holds, last first.
-	cleanups []func()
+	latest      *step
 }
 
 // lazy is a value that is made on first use. A failure is not remembered.
@@ -90,13 +84,13 @@ func (w *Worker) attach(_ context.Context, request attachRequest) (WorkerStatus,
 
 func (w *Worker) newSeat(id string) *seat {
 	s := &seat{
-		worker: w, id: id, released: make(chan struct{}), pieces: w.scratch.NewFile(),
-		unreachable: map[string]bool{}, shards: map[int]*heldShard{}, sums: map[int]*io.SectionReader{},
+		worker: w, id: id, released: make(chan struct{}),
+		unreachable: map[string]bool{}, shards: map[int]*heldShard{},
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.expiry = time.AfterFunc(lease, func() { s.cancel(errDriverGone) })
 	s.driver = wire.NewTunnel(s.ctx, "driver")
-	s.replica = broadcast.NewReplica(s.pieces, w.shelf, s.pieceFromHome, s.pieceFromDriver)
+	s.first = s.newStep(0)
 	w.seated.Go(s.live)
 	return s
 }
@@ -111,30 +105,21 @@ func (s *seat) live() {
 	w.mu.Lock()
 	w.mu.Unlock() //nolint:staticcheck // It is a barrier.
 	s.calls.Wait()
-	a, _ := s.briefed.get(nil)
+	a, _ := s.first.briefed.get(nil)
 	if a != nil {
 		a.closeOutput()
 	}
 	s.changed = s.verify(s.files[:])
 	close(s.released)
 
-	for _, cleanup := range slices.Backward(s.cleanups) {
-		cleanup()
-	}
-	_ = s.pieces.Close()
+	s.latest.release()
+	s.first.release()
 	s.driver.Client.Close()
 	w.mu.Lock()
 	delete(w.seats, s.id)
 	w.mu.Unlock()
 	w.opts.Log.Info("job ended", "seat", s.id, "why", context.Cause(s.ctx), "tasks", s.tasks.Load(),
 		"bytes_received", s.received.Load(), "seconds", time.Since(began).Seconds())
-}
-
-// atEnd has cleanup called when the seat ends.
-func (s *seat) atEnd(cleanup func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cleanups = append(s.cleanups, cleanup)
 }
 
 // closeSeat returns once the seat can write no more. It fails if an input has changed.
@@ -173,19 +158,6 @@ func (w *Worker) during(ctx context.Context, id string, use func(context.Context
 		return gone
 	}
 	return err
-}
-
-func onSeat[Request, Reply any](w *Worker, call seatCall[Request, Reply], handle func(*seat, context.Context, Request, io.Writer) (Reply, error)) {
-	call.HandleStream(w.server, func(ctx context.Context, message seated[Request], data io.Writer) (reply Reply, err error) {
-		err = w.during(ctx, message.Seat, func(ctx context.Context, s *seat) (err error) {
-			reply, err = handle(s, ctx, message.Request, data)
-			return err
-		})
-		if err != nil && !wire.FaultOf(err).Lost {
-			w.opts.Log.Warn("request failed", "seat", message.Seat, "call", string(call), "error", err)
-		}
-		return reply, err
-	})
 }
 
 // offerTunnel also notices at once that a driver has died: from its first heartbeat on, it keeps one offer waiting.

@@ -55,7 +55,7 @@ type host struct {
 
 func (h host) Resources() reblock.Resources { return h.resources }
 
-func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) {
+func (s *step) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) {
 	a, err := s.briefed.get(func() (*assignment, error) {
 		plan, err := b.Blueprint.Plan()
 		if err != nil {
@@ -67,17 +67,19 @@ func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) 
 		if err != nil {
 			return nil, err
 		}
-		for side, r := range b.Operands {
-			if !fitsPlan(r.Layout, plan, side) {
-				return nil, errors.New("an operand is not laid out as the plan needs it")
-			}
-			operand, err := s.operand(side, r, plan.Type, shard.Means{Locate: s.locate, Scratch: s.worker.scratch, Sorting: sorting})
-			if err != nil {
-				return nil, err
-			}
-			a.operands[string(sides[side])] = operand
-			s.atEnd(operand.Free)
+		means := shard.Means{Locate: s.locate, Scratch: s.worker.scratch, Sorting: sorting}
+		left, err := s.left.get(func() (laidOut, error) { return s.first.layOut(0, b.Operands[0], plan, means) })
+		if err == nil && !fitsPlan(left.layout, plan, 0) {
+			err = errLayout
 		}
+		if err != nil {
+			return nil, err
+		}
+		right, err := s.layOut(1, b.Operands[1], plan, means)
+		if err != nil {
+			return nil, err
+		}
+		a.operands[string(sides[0])], a.operands[string(sides[1])] = left.Operand, right.Operand
 		s.atEnd(func() { s.worker.admission.drop(&a.room) })
 		a.output = sightOf(s.reachOutput(a, b))
 		return a, nil
@@ -86,6 +88,26 @@ func (s *seat) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) 
 		return sight{}, err
 	}
 	return a.output, nil
+}
+
+// laidOut is an operand, and the layout that it was made from.
+type laidOut struct {
+	shard.Operand
+	layout shard.Layout
+}
+
+var errLayout = errors.New("an operand is not laid out as the plan needs it")
+
+// layOut returns an operand that lasts as long as the step.
+func (s *step) layOut(side int, r route, plan *mapmm.Plan, means shard.Means) (laidOut, error) {
+	if !fitsPlan(r.Layout, plan, side) {
+		return laidOut{}, errLayout
+	}
+	operand, err := s.operand(side, r, plan.Type, means)
+	if err == nil {
+		s.atEnd(operand.Free)
+	}
+	return laidOut{operand, r.Layout}, err
 }
 
 // fitsPlan holds a layout to what the kernels take for granted.
@@ -123,14 +145,14 @@ func (w *Worker) fit(a *assignment, planned mapmm.Capacity) (sorting slots, _ er
 	return make(slots, 1+moreSorts), nil
 }
 
-func (s *seat) operand(side int, r route, t blocks.Type, means shard.Means) (shard.Operand, error) {
+func (s *step) operand(side int, r route, t blocks.Type, means shard.Means) (shard.Operand, error) {
 	if t == blocks.Float32 {
 		return operandOf[float32](s, side, r, means)
 	}
 	return operandOf[float64](s, side, r, means)
 }
 
-func operandOf[T blocks.Float](s *seat, side int, r route, means shard.Means) (shard.Operand, error) {
+func operandOf[T blocks.Float](s *step, side int, r route, means shard.Means) (shard.Operand, error) {
 	if err := r.Pieces.Validate(); err != nil {
 		return nil, err
 	}

@@ -14,12 +14,12 @@ import (
 )
 
 // pull has consume read data from another seat or, if from is nil, from the driver.
-func pull[Request any](ctx context.Context, s *seat, call seatCall[Request, wire.None], from *seatAddress, request Request, consume func(io.Reader) error) error {
+func pull[Request any](ctx context.Context, s *step, call seatCall[Request, wire.None], from *seatAddress, request Request, consume func(io.Reader) error) error {
 	peer, id := s.driver.Peer, ""
 	if from != nil {
 		peer, id = wire.Peer{Client: s.worker.client, Address: from.Address}, from.Seat
 	}
-	_, err := call.Stream(ctx, peer, to(id, request), func(r io.Reader) error { return consume(countedReader{r, &s.received}) })
+	_, err := call.Stream(ctx, peer, toStep(id, s.number, request), func(r io.Reader) error { return consume(countedReader{r, &s.received}) })
 	return wire.Blame(err, id)
 }
 
@@ -62,7 +62,7 @@ func (s *seat) locate(id int) (shard.Held, shard.Pull) {
 		if from == nil && holder != onDriver {
 			return &wire.Fault{Lost: true, Culprit: nobody, Message: "the worker that held a part of an operand was lost"}
 		}
-		return pull(ctx, s, shardCall, from, shardRequest{id, box}, consume)
+		return pull(ctx, s.first, shardCall, from, shardRequest{id, box}, consume)
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *seat) sendShard(ctx context.Context, request shardRequest, data io.Writ
 
 var errNoOtherHome = errors.New("no other worker is the piece's home")
 
-func (s *seat) pieceFromHome(name broadcast.Name, consume func(io.Reader) error) error {
+func (s *step) pieceFromHome(name broadcast.Name, consume func(io.Reader) error) error {
 	s.mu.Lock()
 	seats := s.directory.Seats
 	workers := make([]string, len(seats))
@@ -101,11 +101,11 @@ func (s *seat) pieceFromHome(name broadcast.Name, consume func(io.Reader) error)
 	return err
 }
 
-func (s *seat) pieceFromDriver(name broadcast.Name, consume func(io.Reader) error) error {
+func (s *step) pieceFromDriver(name broadcast.Name, consume func(io.Reader) error) error {
 	return pull(s.ctx, s, pieceCall, nil, name, consume)
 }
 
-func (s *seat) sendPiece(ctx context.Context, name broadcast.Name, data io.Writer) (wire.None, error) {
+func (s *step) sendPiece(ctx context.Context, name broadcast.Name, data io.Writer) (wire.None, error) {
 	return wire.None{}, s.worker.senders.run(ctx, func() error {
 		piece, err := s.replica.Serve(name)
 		if err == nil {

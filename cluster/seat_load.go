@@ -60,7 +60,7 @@ func (s *seat) open(side int) (formats.Source, error) {
 		source, err := all.Opener{Files: proved.files, Scratch: s.worker.opts.Scratch}.Open(s.ctx, proved.descriptor)
 		// Shards hold the file's own values, and the runner scales them.
 		if source, _ = formats.Unscaled(source); err == nil {
-			s.atEnd(func() { _ = source.Close() })
+			s.first.atEnd(func() { _ = source.Close() })
 		}
 		return source, err
 	})
@@ -134,7 +134,7 @@ func (s *seat) load(ctx context.Context, request loadRequest, _ io.Writer) (load
 	if s.shards[request.Shard] != nil {
 		held.free() // The first one may be in use.
 	} else {
-		s.shards[request.Shard], s.cleanups = held, append(s.cleanups, held.free)
+		s.shards[request.Shard], s.first.cleanups = held, append(s.first.cleanups, held.free)
 	}
 	return s.shards[request.Shard].reply, nil
 }

@@ -18,7 +18,7 @@ import (
 
 var errNotBriefed = errors.New("the worker has no plan for the job")
 
-func (s *seat) run(ctx context.Context, request runRequest, data io.Writer) (reply runReply, err error) {
+func (s *step) run(ctx context.Context, request runRequest, data io.Writer) (reply runReply, err error) {
 	a, _ := s.briefed.get(nil)
 	if a == nil {
 		return reply, errNotBriefed
@@ -43,7 +43,7 @@ func (s *seat) run(ctx context.Context, request runRequest, data io.Writer) (rep
 }
 
 // compute runs a unit or a reduce, once there is memory and a thread for it.
-func (s *seat) compute(ctx context.Context, a *assignment, request runRequest, out mapmm.Output) error {
+func (s *step) compute(ctx context.Context, a *assignment, request runRequest, out mapmm.Output) error {
 	w := s.worker
 	if tasks := request.Tasks; tasks.From < 0 || tasks.To > a.plan.Tasks {
 		return errors.New("the plan has no such tasks")
@@ -70,7 +70,7 @@ func (s *seat) compute(ctx context.Context, a *assignment, request runRequest, o
 	})
 }
 
-func (s *seat) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, out mapmm.Output) error {
+func (s *step) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, out mapmm.Output) error {
 	runner, err := a.runner.get(func() (mapmm.Runner, error) {
 		// No task has memory before the runner is open, and the runner outlives this unit.
 		res := reblock.Resources{Threads: cap(a.threads), Memory: max(shard.SortBytes, a.room.bytes-a.sortBytes), Scratch: s.worker.scratch}
@@ -86,7 +86,7 @@ func (s *seat) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, 
 }
 
 // keep holds a unit's partial sums in scratch for the reduce.
-func (s *seat) keep(a *assignment, unit int, compute func(mapmm.Output) error) error {
+func (s *step) keep(a *assignment, unit int, compute func(mapmm.Output) error) error {
 	file := s.worker.scratch.NewFile()
 	w := io.NewOffsetWriter(file, 0)
 	if err := writeResults(a.plan.Job, w, compute); err != nil {
@@ -100,14 +100,14 @@ func (s *seat) keep(a *assignment, unit int, compute func(mapmm.Output) error) e
 	return nil
 }
 
-func (s *seat) gatherSums(ctx context.Context, a *assignment, kept keptSums, sum mapmm.Output) error {
+func (s *step) gatherSums(ctx context.Context, a *assignment, kept keptSums, sum mapmm.Output) error {
 	if kept.Holder.Seat == s.id {
 		return s.replaySums(ctx, a, kept.Units, sum)
 	}
 	return pull(ctx, s, sumsCall, &kept.Holder, kept.Units, func(r io.Reader) error { return readResults(ctx, a.plan.Job, r, sum) })
 }
 
-func (s *seat) replaySums(ctx context.Context, a *assignment, units []int, sum mapmm.Output) error {
+func (s *step) replaySums(ctx context.Context, a *assignment, units []int, sum mapmm.Output) error {
 	for _, unit := range units {
 		s.mu.Lock()
 		kept := s.sums[unit]
@@ -123,7 +123,7 @@ func (s *seat) replaySums(ctx context.Context, a *assignment, units []int, sum m
 }
 
 // sendSums merges the sums of some units as far as they go, and sends what is left.
-func (s *seat) sendSums(ctx context.Context, units []int, data io.Writer) (wire.None, error) {
+func (s *step) sendSums(ctx context.Context, units []int, data io.Writer) (wire.None, error) {
 	a, _ := s.briefed.get(nil)
 	if a == nil {
 		return wire.None{}, errNotBriefed
@@ -139,7 +139,7 @@ func (s *seat) sendSums(ctx context.Context, units []int, data io.Writer) (wire.
 
 // toFile puts a result beside the output, in a file of this attempt's own. If the
 // worker may not write there, the result goes to data after all.
-func (s *seat) toFile(a *assignment, data io.Writer, compute func(mapmm.Output) error) (runReply, error) {
+func (s *step) toFile(a *assignment, data io.Writer, compute func(mapmm.Output) error) (runReply, error) {
 	path, roots := storage.TempNameAfter(a.nonce), s.worker.roots
 	file, err := roots.OpenTemp(path, os.O_CREATE|os.O_EXCL)
 	if err != nil {

@@ -62,7 +62,8 @@ func (x *execution) schedulesOf(plan *mapmm.Plan, units []unit) []schedule.Task 
 		}
 	}
 	near := x.nearness(plan)
-	tasks, tile := make([]schedule.Task, len(units)), schedule.Group(firstTileGroup)
+	tasks, tile := make([]schedule.Task, len(units)), firstTileGroup+x.tileGroups
+	defer func() { x.tileGroups = tile - firstTileGroup }()
 	for i, u := range units {
 		if u.sums.Len() > 0 {
 			tasks[i], tile = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile+1

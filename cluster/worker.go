@@ -185,9 +185,9 @@ func (w *Worker) route() {
 	onSeat(w, beatCall, (*seat).beat)
 	onSeat(w, lookCall, (*seat).look)
 	onSeat(w, loadCall, (*seat).load)
-	onSeat(w, briefCall, (*seat).brief)
-	onSeat(w, runCall, (*seat).run)
+	onStep(w, briefCall, (*step).brief)
+	onStep(w, runCall, (*step).run)
 	onSeat(w, shardCall, (*seat).sendShard)
-	onSeat(w, pieceCall, (*seat).sendPiece)
-	onSeat(w, sumsCall, (*seat).sendSums)
+	onStep(w, pieceCall, (*step).sendPiece)
+	onStep(w, sumsCall, (*step).sendSums)
 }

@@ -81,6 +81,7 @@ func TestOnACluster(t *testing.T) {
 			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
 			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
 			t.Run("chains", TestChainsMatchGonum)
+			t.Run("kept", TestAKeptOperandGivesTheBitsOfSingleProducts)
 			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
 			t.Run("blocks", TestSumAcrossBlocksIsStable)
 			t.Run("runs", TestSumAcrossSparseRunsIsStable)

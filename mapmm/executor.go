@@ -17,6 +17,8 @@ type Executor interface {
 type Product struct {
 	A, B Operand
 	Type blocks.Type
+	// Repeats says that B only stands in for those that a Repeater will be given.
+	Repeats bool
 	// Threads, Memory and Scratch are what the executor may use in this process.
 	// Scratch takes its share of Memory, and spills to ScratchDir.
 	Threads    int

@@ -21,6 +21,9 @@ type input[T blocks.Float] struct {
 	// elsewhere, if it is set, reads the source in place of this process.
 	elsewhere Execution
 
+	// twin, if it is set, is the other operand, and the same matrix. Only that one reads it.
+	twin *input[T]
+
 	// bands is set if the source was cut into them. If groups is too, tasks decode
 	// those, and there is nothing to load.
 	bands  *reblock.Bands
@@ -82,7 +85,12 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) error
 	if in.groups != nil || in.held != nil && in.transposed == transposed {
 		return nil
 	}
-	in.close()
+	switch in.close(); {
+	case in.twin != nil && !in.info.Sparse:
+		return in.shareDense(ctx, s, transposed)
+	case in.twin != nil && in.twin.held != nil && in.twin.transposed != transposed && !in.isUnreadCompressed():
+		return in.turnSparse(ctx, s)
+	}
 	turned := in.readsTurned(transposed)
 	source, err := in.readable(ctx, s, turned)
 	if err != nil {
@@ -97,6 +105,27 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) error
 		return in.blame(err)
 	}
 	in.transposed = transposed
+	return nil
+}
+
+// shareDense makes a view of what the twin has loaded.
+func (in *input[T]) shareDense(ctx context.Context, s *session, transposed bool) error {
+	twin := in.twin
+	if err := twin.load(ctx, s, twin.transposed); err != nil {
+		return err
+	}
+	in.info, in.dense, in.transposed, in.held = twin.info, twin.dense, twin.transposed, twin.dense.Borrowed()
+	return in.load(ctx, s, transposed)
+}
+
+// turnSparse sorts what the twin has loaded the other way round, which spares parsing it again.
+func (in *input[T]) turnSparse(ctx context.Context, s *session) error {
+	twin := in.twin
+	sparse, _, err := reblock.LoadSparse[T](ctx, twin.sparse.Scanner(twin.view()), true, s.forReading(twin.info))
+	if err != nil {
+		return twin.blame(err)
+	}
+	in.info, in.sparse, in.transposed, in.held = twin.info, sparse, !twin.transposed, sparse
 	return nil
 }
 
@@ -155,10 +184,10 @@ func (in *input[T]) slice() []T {
 // isInMemory reports whether boxes are views that cost nothing.
 func (in *input[T]) isInMemory() bool { return in.slice() != nil && in.norm == "" }
 
-// isCompressed reports whether the source's own arrays can be read in place.
-func (in *input[T]) isCompressed() bool {
+// isUnreadCompressed reports whether the source's own arrays can be read in place, and nothing was made of them yet.
+func (in *input[T]) isUnreadCompressed() bool {
 	_, ok := in.source.(formats.CompressedSource)
-	return ok && in.norm == ""
+	return ok && in.norm == "" && in.held == nil
 }
 
 // close frees what load made, and leaves the source open. Nothing is lost if

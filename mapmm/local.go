@@ -39,6 +39,9 @@ func (l local[T]) input(side partition.Side) *input[T] {
 	return l.operands.b
 }
 
+// Replace has nothing to do, as the operands are the caller's own.
+func (local[T]) Replace(Operand) error { return nil }
+
 func (l local[T]) Close() { l.operands.close() }
 
 func (l local[T]) Execute(ctx context.Context, plan *Plan, to Destination) (Report, error) {

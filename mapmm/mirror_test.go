@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -97,4 +98,18 @@ func (d denseOutput) Put(_ context.Context, _ mapmm.Task, block blocks.Block) er
 		d.Set(int(cell.Row), int(cell.Col), cell.Val)
 	}
 	return nil
+}
+
+func TestTheOperandOfAGramMatrixIsReadOnce(t *testing.T) {
+	entries, err := mem.COO(3, 2, []int{2, 0, 2}, []int{1, 1, 0}, []float64{2, 3, 4})
+	require.NoError(t, err)
+	cells := &bandedSource[float64]{cells: blocks.RowMajor(3, 2, []float64{0, 3, 0, 0, 4, 2}), band: 10, tileCells: 10}
+	for _, scanner := range []formats.Scanner{entries.(formats.Scanner), cells} {
+		source := &countingScanner{Scanner: scanner}
+		var got mem.DenseResult[float64]
+		_, err := mapmm.Multiply(t.Context(), mapmm.From(source).T(), mapmm.From(source), &got, mapmm.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, []float64{16, 8, 8, 13}, got.Cells.Data)
+		assert.Equal(t, int64(1), source.scans.Load())
+	}
 }

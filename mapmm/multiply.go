@@ -89,7 +89,7 @@ func start[T blocks.Float](ctx context.Context, s *session, a, b Operand) (in *o
 	if s.Executor == nil {
 		return in, local[T]{s, in}, nil
 	}
-	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch, ScratchDir: s.Scratch})
+	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Repeats: s.repeats, Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch, ScratchDir: s.Scratch})
 	return in, run, err
 }
 
@@ -109,7 +109,20 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 		return Summary{}, err
 	}
 	defer run.Close()
+	done, err := in.multiply(ctx, s, run, target)
+	done.Elapsed = time.Since(began)
+	return done, err
+}
+
+func (in *operands[T]) multiply(ctx context.Context, s *session, run Execution, target formats.Target) (Summary, error) {
+	began := time.Now()
 	plan, err := in.plan(ctx, s, run)
+	if err == nil && plan.Steps.PickRight {
+		// That is slow if the entries are many more than a file claims, so they are counted first.
+		if err = in.load(ctx, s, run, func(info formats.Info) bool { return info.Sparse }); err == nil {
+			plan, err = in.plan(ctx, s, run)
+		}
+	}
 	if err != nil {
 		return Summary{}, err
 	}
@@ -141,7 +154,9 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 	if counted.done.Load() != plan.Tasks {
 		return Summary{}, errors.New("the executor did not finish each task once")
 	}
-	run.Close()
+	if !s.repeats {
+		run.Close()
+	}
 	if err := out.flush(ctx); err != nil {
 		return Summary{}, err
 	}

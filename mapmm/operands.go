@@ -20,20 +20,19 @@ type operands[T blocks.Float] struct {
 	twins bool
 }
 
+// newOperands gives a vector, which comes as a column, the orientation that its side needs.
 func newOperands[T blocks.Float](a, b Operand) *operands[T] {
-	in := &operands[T]{
-		a: newInput[T](a.source, a.norm), refA: a.reference(),
-		b: newInput[T](b.source, b.norm), refB: b.reference(),
-		twins: a.isTransposeOf(b),
-	}
-	// A vector is given as a column, and takes the orientation that its side needs.
-	if in.a.info.Vector {
-		in.refA.Transposed = true
-	}
-	if in.b.info.Vector {
-		in.refB.Transposed = false
+	in := &operands[T]{a: newInput[T](a.source, a.norm), refA: a.reference(), twins: a.isTransposeOf(b)}
+	in.refA.Transposed = in.refA.Transposed || in.a.info.Vector
+	if in.setRight(b); in.twins {
+		in.b.twin = in.a
 	}
 	return in
+}
+
+func (in *operands[T]) setRight(b Operand) {
+	in.b, in.refB = newInput[T](b.source, b.norm), b.reference()
+	in.refB.Transposed = in.refB.Transposed && !in.b.info.Vector
 }
 
 func (in *operands[T]) infos() (a, b formats.Info) {
@@ -72,7 +71,7 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
 	if b.Twin = in.twins; s.Executor == nil {
 		a.inMemory, b.inMemory = in.a.isInMemory(), in.b.isInMemory()
-		a.lateral, b.lateral = a.Reblocked && in.a.isCompressed(), b.Reblocked && in.b.isCompressed()
+		a.lateral, b.lateral = a.Reblocked && in.a.isUnreadCompressed(), b.Reblocked && in.b.isUnreadCompressed()
 	}
 	opts, capacity := s.Options, run.Capacity()
 	opts.Threads, opts.Memory = capacity.Threads, capacity.Memory

@@ -16,83 +16,54 @@ import (
 // info describes the matrix before either.
 func Sparse[T blocks.Float](ctx context.Context, raw *reblock.Sparse[T], info formats.Info, norm formats.Norm, turned, turn bool, res reblock.Resources) (_ *reblock.Sparse[T], err error) {
 	if turned {
-		if raw, err = (scanner[T]{raw, info.Name, info.Cols, info.Rows, ""}).copy(ctx, true, res); err != nil {
+		turnedInfo := formats.Info{Name: info.Name, Rows: info.Cols, Cols: info.Rows}
+		if raw, err = copyOf(ctx, raw, raw.Scanner(turnedInfo), true, res); err != nil {
 			return nil, err
 		}
 	}
-	return scanner[T]{raw, info.Name, info.Rows, info.Cols, norm}.copy(ctx, turn, res)
+	return copyOf(ctx, raw, scanner[T]{raw.Scanner(info), raw, norm}, turn, res)
 }
 
-// scanner is a formats.Scanner of a matrix, whose rows it scales if it has a norm.
-type scanner[T blocks.Float] struct {
-	matrix     *reblock.Sparse[T]
-	name       string
-	rows, cols int64
-	norm       formats.Norm
-}
-
-// copy closes the matrix. Nothing is lost if that fails.
-func (s scanner[T]) copy(ctx context.Context, turn bool, res reblock.Resources) (*reblock.Sparse[T], error) {
+// copyOf loads a scanner of raw, and closes raw. Nothing is lost if that fails.
+func copyOf[T blocks.Float](ctx context.Context, raw *reblock.Sparse[T], s formats.Scanner, turn bool, res reblock.Resources) (*reblock.Sparse[T], error) {
 	copied, _, err := reblock.LoadSparse[T](ctx, s, turn, res)
-	_ = s.matrix.Close()
+	_ = raw.Close()
 	return copied, err
 }
 
-func (s scanner[T]) Info() formats.Info {
-	return formats.Info{Name: s.name, Rows: s.rows, Cols: s.cols, Entries: s.matrix.Entries(), Sparse: true}
-}
-
-func (scanner[T]) Verify() error { return nil }
-
-func (scanner[T]) Close() error { return nil }
-
-func (s scanner[T]) Finish(formats.Tally) (formats.Info, error) { return s.Info(), nil }
-
-// Splits gives spans of whole rows.
-func (s scanner[T]) Splits(_ context.Context, size int64) (splits []partition.Split, _ error) {
-	const entryBytes = 16
-	var from int64
-	for _, to := range append(s.matrix.RowCuts(s.matrix.Entries()/max(1, size/entryBytes)+1), s.rows) {
-		splits, from = append(splits, partition.Split{Span: blocks.Range{From: from, To: to}}), to
-	}
-	return splits, nil
+// scanner scales the rows that a matrix's own scanner yields.
+type scanner[T blocks.Float] struct {
+	formats.Scanner
+	matrix *reblock.Sparse[T]
+	norm   formats.Norm
 }
 
 // Scan reads each stretch of rows twice, since a row may be longer than memory.
-func (s scanner[T]) Scan(ctx context.Context, split partition.Split, _ int64, yield func(formats.Batch) error) (_ formats.Tally, err error) {
-	const batch = 1 << 11
+func (s scanner[T]) Scan(ctx context.Context, split partition.Split, maxLine int64, yield func(formats.Batch) error) (_ formats.Tally, err error) {
 	var buf reblock.Buffer[T]
 	defer buf.Free()
 	var divisors []divisor[T]
-	cells := make(formats.Cells, 0, batch)
-	for rest := split.Span; rest.Len() > 0; {
-		box := blocks.Box{Rows: rest, Cols: blocks.Range{To: s.cols}}
-		if s.norm != "" {
-			if divisors, box.Rows.To, err = s.measure(ctx, box, &buf, divisors[:0]); err != nil {
-				return formats.Tally{}, err
-			}
+	for rest := split.Span; rest.Len() > 0; rest.From = split.Span.To {
+		split.Span = rest
+		if divisors, split.Span.To, err = s.measure(ctx, blocks.Box{Rows: rest, Cols: blocks.Range{To: s.Info().Cols}}, &buf, divisors[:0]); err != nil {
+			return formats.Tally{}, err
 		}
 		current, by, next := int64(-1), divisor[T]{1, 1}, divisors
-		if err := s.matrix.Scan(box, &buf, func(page *blocks.Sparse[T]) error {
-			for cell := range page.Cells() {
+		if _, err := s.Scanner.Scan(ctx, split, maxLine, func(batch formats.Batch) error {
+			cells := batch.(formats.Cells)
+			for e, cell := range cells {
 				// Only a file that has changed has more rows than it had, and its source says so.
 				if cell.Row != current && len(next) > 0 {
 					current, by, next = cell.Row, next[0], next[1:]
 				}
-				if cells = append(cells, blocks.Cell[float64]{Row: cell.Row, Col: cell.Col, Val: float64(by.divide(cell.Val))}); len(cells) == batch {
-					if err := yield(cells); err != nil {
-						return err
-					}
-					cells = cells[:0]
-				}
+				cells[e].Val = float64(by.divide(T(cell.Val)))
 			}
-			return nil
+			return yield(cells)
 		}); err != nil {
 			return formats.Tally{}, err
 		}
-		rest.From = box.Rows.To
 	}
-	return formats.Tally{}, yield(cells)
+	return formats.Tally{}, nil
 }
 
 var errEnough = errors.New("enough rows are measured")

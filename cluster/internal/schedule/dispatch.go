@@ -152,9 +152,12 @@ func (s *Scheduler) steal(thief *worker) {
 	var victim *worker
 	isNear := func(w *worker) bool { return w.Zone == thief.Zone }
 	for _, w := range s.workers {
-		if len(w.queue) > 0 && (victim == nil || isNear(w) && !isNear(victim) || isNear(w) == isNear(victim) && len(w.queue) > len(victim.queue)) {
+		if len(w.queue) > 0 && !s.tasks[w.queue[len(w.queue)-1]].Settled && (victim == nil || isNear(w) && !isNear(victim) || isNear(w) == isNear(victim) && len(w.queue) > len(victim.queue)) {
 			victim = w
 		}
+	}
+	if victim == nil {
+		return
 	}
 	keep := len(victim.queue) / 2
 	victim.queue, thief.queue = victim.queue[:keep:keep], victim.queue[keep:]

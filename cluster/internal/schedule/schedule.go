@@ -39,6 +39,8 @@ type Task struct {
 	// Near are the workers that hold its input, and Only those that can run it.
 	Near []WorkerID
 	Only Class
+	// Settled says that moving it costs more than waiting for its worker, so no other steals it.
+	Settled bool
 	// InOrder, for a task that is near nobody, starts it after those before it, so that results come about in order.
 	InOrder bool
 	// Yields is the group that its result is held in. If it is 0, the result is final.

@@ -1,0 +1,114 @@
+package mapmm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/mem"
+	"github.com/mapmm/mapmm/partition"
+)
+
+// Repeater is an Execution that can multiply one left operand by many right ones.
+// If its Product has Repeats, Execute does not end it.
+type Repeater interface {
+	Execution
+	// Replace precedes each product, and gives its right operand.
+	Replace(b Operand) error
+}
+
+// Kept is a left operand that is loaded once for many products. It is safe for
+// concurrent use, and makes one product at a time.
+type Kept struct {
+	info formats.Info
+
+	mu       sync.Mutex
+	multiply func(ctx context.Context, b Operand, target formats.Target) (Summary, error)
+	close    func()
+}
+
+// Keep reads a, and holds it until Close or the end of ctx: in memory as far as the
+// cap allows and else in scratch, here or on the workers of opts.Executor. A file
+// that needs no decoding is still read in place, so a must stay open.
+//
+// All products have these options and one type, by default that of a.
+func Keep(ctx context.Context, a Operand, opts Options) (*Kept, error) {
+	s, valueType, err := begin(opts, a, a)
+	if err != nil {
+		return nil, err
+	}
+	if valueType == blocks.Float32 {
+		return keep[float32](ctx, s, a)
+	}
+	return keep[float64](ctx, s, a)
+}
+
+func keep[T blocks.Float](life context.Context, s *session, a Operand) (*Kept, error) {
+	nothing, err := mem.Dense(blocks.NewDense[T](0, 0))
+	if err != nil {
+		return nil, err
+	}
+	s.repeats = true
+	in, run, err := start[T](life, s, a, From(nothing))
+	if err != nil {
+		return nil, err
+	}
+	repeater, repeats := run.(Repeater)
+	if !repeats {
+		run.Close()
+		return nil, errors.New("the executor cannot keep an operand")
+	}
+	info, err := run.Load(life, partition.Left, in.refA.Transposed, s.reading(in.a.info))
+	if err != nil {
+		run.Close()
+		return nil, err
+	}
+	in.a.settle(info)
+	k := &Kept{info: oriented(in.a.info, in.refA.Transposed), close: run.Close}
+	k.multiply = func(ctx context.Context, b Operand, target formats.Target) (Summary, error) {
+		if err := context.Cause(life); err != nil {
+			return Summary{}, err
+		}
+		if t := s.resultType(in.a.info.Type, b.source.Info().Type); t != blocks.TypeOf[T]() {
+			return Summary{}, fmt.Errorf("%s is kept as %s, and its product with %s would be %s; set Options.Type", k.info.Name, blocks.TypeOf[T](), b.source.Info().Name, t)
+		}
+		if err := repeater.Replace(b); err != nil {
+			return Summary{}, err
+		}
+		in.setRight(b)
+		defer in.b.close()
+		return in.multiply(ctx, s, run, target)
+	}
+	return k, nil
+}
+
+// Info describes the operand as it is multiplied, with its shape settled.
+func (k *Kept) Info() formats.Info { return k.info }
+
+// Multiply writes the kept operand × b to target, with the bits that the function
+// Multiply gives. On a cluster only b and the result travel, and the summary's counts
+// run from Keep on. There, a product that fails once it has started ends the job.
+func (k *Kept) Multiply(ctx context.Context, b Operand, target formats.Target) (Summary, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case b.source == nil:
+		return Summary{}, errNoOperand
+	case k.close == nil:
+		return Summary{}, errors.New("the kept operand is closed")
+	}
+	return k.multiply(ctx, b, target)
+}
+
+// Close frees what is held, and leaves the operand open. It may be called again.
+func (k *Kept) Close() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.close != nil {
+		k.close()
+		k.close = nil
+	}
+}
