@@ -56,7 +56,7 @@ The exit status is 0 if done, 1 if failed, 2 for wrong usage, 130 if interrupted
 		return cli.FlagError(cmd, err)
 	})
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	root.AddCommand(newMultiply(s), newExplain(s), newEval(s), newRun(s), newInspect(s), newConvert(s), newGenerate(s), newStatus(s), newKeygen(s), newCompletion(s))
+	root.AddCommand(newMultiply(s), newExplain(s), newEval(s), newRun(s), newInspect(s), newConvert(s), newGenerate(s), newVerify(s), newStatus(s), newKeygen(s), newCompletion(s))
 	return root
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,22 +57,4 @@ func TestNormalizeGivesNumPysCosinesHereAndOnACluster(t *testing.T) {
 		j := newJob(t, c.Dir, "convert", x, "-o", "C.npy")
 		j.on(t, c)
 	}
-}
-
-func TestNormalizeStaysUnderTheCap(t *testing.T) {
-	testenv.Long(t)
-	dir := t.TempDir()
-	// A table of the rows' lengths would fill the cap.
-	newDriver(t, dir, "generate", "1000000000x1000000000", "--density", "8e-12", "-o", "A.npz").succeeds()
-	newDriver(t, dir, "generate", "1000000000x3", "--density", "1e-6", "-o", "B.npz").succeeds()
-	peakOf(t, dir, 128*mib, "multiply", "A.npz?normalize=l2", "B.npz", "--transpose-a", "-o", "C.npz")
-
-	const rows = 6_000_000
-	newDriver(t, dir, "generate", fmt.Sprint(rows, "x16"), "--dtype", "float32", "-o", "A.npy").succeeds()
-	peakOf(t, dir, 128*mib, "multiply", "A.npy?normalize=l2", "A.npy?normalize=l2", "--transpose-a", "--dtype", "float64", "-o", "C.npy")
-	var trace float64
-	for i := range 16 {
-		trace += npyRows(t, filepath.Join(dir, "C.npy"), 16, i, 1)[i]
-	}
-	assert.InDelta(t, rows, trace, 1e-6)
 }

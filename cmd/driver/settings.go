@@ -37,11 +37,14 @@ func (s *settings) addResultFlags(cmd *cobra.Command, defaultType string) {
 	s.addResourceFlags(cmd)
 }
 
+func (s *settings) addTransposeFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.transposeA, "transpose-a", false, "multiply by the transpose of A")
+	cmd.Flags().BoolVar(&s.transposeB, "transpose-b", false, "multiply by the transpose of B")
+}
+
 // addProductFlags is for every command that plans a product.
 func (s *settings) addProductFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.BoolVar(&s.transposeA, "transpose-a", false, "multiply by the transpose of A")
-	flags.BoolVar(&s.transposeB, "transpose-b", false, "multiply by the transpose of B")
+	s.addTransposeFlags(cmd)
 	s.addPlanFlags(cmd)
 }
 
