@@ -45,6 +45,12 @@ func newSession(opts Options) (*session, error) {
 	return &session{Options: opts, budget: b, scratch: spill.NewStore(opts.Scratch, b.Scratch), progress: reporter{report: opts.Progress}}, nil
 }
 
+// setAside takes memory from that for work. Plans go by the cap, of which work is about three quarters.
+func (s *session) setAside(bytes int64) {
+	s.Memory -= bytes / 5 * 7
+	s.budget.Work = divide(s.Memory).Work
+}
+
 // forReading returns the resources for reblocking one source.
 func (s *session) forReading(info formats.Info) reblock.Resources {
 	return reblock.Within(s.budget.Shares, s.Threads, s.scratch, s.reading(info))

@@ -32,7 +32,7 @@ type Kept struct {
 
 // Keep reads a, and holds it until Close or the end of ctx: in memory as far as the
 // cap allows and else in scratch, here or on the workers of opts.Executor. A file
-// that needs no decoding is still read in place, so a must stay open.
+// that needs no decoding may still be read in place, so a must stay open.
 //
 // All products have these options and one type, by default that of a.
 func Keep(ctx context.Context, a Operand, opts Options) (*Kept, error) {
@@ -62,6 +62,9 @@ func keep[T blocks.Float](life context.Context, s *session, a Operand) (*Kept, e
 		return nil, errors.New("the executor cannot keep an operand")
 	}
 	info, err := run.Load(life, partition.Left, in.refA.Transposed, s.reading(in.a.info))
+	if err == nil && in.a.sparse != nil {
+		err = in.a.makeResident(life, s)
+	}
 	if err != nil {
 		run.Close()
 		return nil, err
@@ -83,6 +86,23 @@ func keep[T blocks.Float](life context.Context, s *session, a Operand) (*Kept, e
 		return in.multiply(ctx, s, run, target)
 	}
 	return k, nil
+}
+
+// makeResident spares each product the decoding of a sparse matrix, if that leaves them half of the memory for work.
+func (in *input[T]) makeResident(ctx context.Context, s *session) error {
+	view := in.view()
+	bytes := in.sparse.ResidentBytes(view.Rows)
+	if bytes > s.budget.Work/2 {
+		return nil
+	}
+	resident, err := in.sparse.Resident(ctx, blocks.Whole(view.Rows, view.Cols), s.copyThreads())
+	if err != nil {
+		return in.blame(err)
+	}
+	in.close()
+	in.sparse, in.held = resident, resident
+	s.setAside(bytes)
+	return nil
 }
 
 // Info describes the operand as it is multiplied, with its shape settled.

@@ -154,3 +154,23 @@ func TestAStepOnAClusterMovesOnlyVectorsAndSurvivesALoss(t *testing.T) {
 	assert.Positive(t, retries)
 	assert.Less(t, least(6), int64(3*vectorBytes))
 }
+
+func TestALargeKeptOperandGivesTheSameBitsWhetherOrNotItFits(t *testing.T) {
+	const rows, cols = 30_000, 40_000
+	source, err := generate.Spec{Shape: generate.Shape{Rows: rows, Cols: cols}, Density: 0.0025, Type: blocks.Float64}.Source()
+	require.NoError(t, err)
+	var want mem.DenseResult[float64]
+	_, err = mapmm.Multiply(t.Context(), mapmm.From(source), vectorOf(t, cols, 0.1), &want, mapmm.Options{BlockSize: 190})
+	require.NoError(t, err)
+	for _, limit := range []int64{mapmm.MinMemory, 1 << 30} {
+		kept, err := mapmm.Keep(t.Context(), mapmm.From(source), mapmm.Options{BlockSize: 190, Memory: limit, Scratch: t.TempDir()})
+		require.NoError(t, err)
+		var got mem.DenseResult[float64]
+		done, err := kept.Multiply(t.Context(), vectorOf(t, cols, 0.1), &got)
+		require.NoError(t, err)
+		requireSameBits(t, want.Cells, got.Cells, limit)
+		assert.Less(t, done.Plan.LeafSize, int64(cols))
+		assert.Less(t, memory.Mapped(), limit)
+		kept.Close()
+	}
+}
