@@ -37,6 +37,11 @@ func (l *layout) leastBand() int64 {
 
 // idealDenseTile picks the tile that is best if memory and threads are no object.
 func (l *layout) idealDenseTile() {
+	// Each part of a long inner dimension costs some passes over its sums, which should stay in the last cache.
+	if l.longInner() && min(l.m, l.n) > tallest && saturate.Mul(l.m, l.n, l.size) > 16*mib {
+		l.rows, l.cols = evenly(l.m, tallest, rowUnit), evenly(l.n, tallest, rowUnit)
+		return
+	}
 	// A tile that is quick to compute should still be in cache when it is written.
 	cells := clamp(saturate.Mul(l.k, 16*kib), 2*mib, 16*mib) / l.size
 	band := min(l.m, l.leastBand())
