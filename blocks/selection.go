@@ -101,7 +101,7 @@ func (s *Selection[T]) AddTile(col int64, tile Dense[T]) error {
 		}
 		return nil
 	}
-	for i := 0; i < len(s.rows); i++ {
+	for i := range len(s.rows) {
 		values := tile.Row(i)
 		for j := 0; i < len(s.rows); j++ {
 			if j += firstAtLeast(values[j:], s.rows[i].least); j == len(values) {

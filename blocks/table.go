@@ -60,7 +60,8 @@ func (t *Table[T]) Reset(entries int, rows, cols int64) {
 	if t.width = int(cols); t.numbersCols {
 		t.entryCol = t.entryColBuf.Take(entries)[:0]
 	}
-	t.ptr = append(t.ptrBuf.Take(int(rows) + 1)[:0], 0)
+	t.ptr = t.ptrBuf.Take(int(rows) + 1)[:1]
+	t.ptr[0] = 0
 	t.slot, t.val = t.slotBuf.Take(entries)[:0:entries], t.valBuf.Take(entries)[:0]
 }
 

@@ -82,6 +82,7 @@ func TestOnACluster(t *testing.T) {
 			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
 			t.Run("chains", TestChainsMatchGonum)
 			t.Run("kept", TestAKeptOperandGivesTheBitsOfSingleProducts)
+			t.Run("normalized", TestAKeptOperandIsNormalizedOnce)
 			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
 			t.Run("blocks", TestSumAcrossBlocksIsStable)
 			t.Run("runs", TestSumAcrossSparseRunsIsStable)

@@ -47,6 +47,25 @@ func TestAKeptOperandGivesTheBitsOfSingleProducts(t *testing.T) {
 	}
 }
 
+func TestAKeptOperandIsNormalizedOnce(t *testing.T) {
+	for _, sparse := range []bool{false, true} {
+		cells := matrix[float64]{Dense: blocks.RowMajor(2, 3, []float64{0, 1, 3, 2, 2, 0}), sparse: sparse}
+		a, opts := mapmm.From(formats.Normalize(cells.source(t), formats.L1)), mapmm.Options{}
+		if c := clusterOf(t); c != nil {
+			opts.Executor = c.client
+		}
+		kept, err := mapmm.Keep(t.Context(), a.T(), opts)
+		require.NoError(t, err)
+		for _, scale := range []float64{2, 4} {
+			var got mem.DenseResult[float64]
+			_, err = kept.Multiply(t.Context(), vectorOf(t, 2, scale), &got)
+			require.NoError(t, err)
+			assert.Equal(t, []float64{scale / 2, scale / 2, 0}, got.Cells.Data)
+		}
+		kept.Close()
+	}
+}
+
 // countingScanner counts the splits that are scanned.
 type countingScanner struct {
 	formats.Scanner
