@@ -113,3 +113,16 @@ func TestTheOperandOfAGramMatrixIsReadOnce(t *testing.T) {
 		assert.Equal(t, int64(1), source.scans.Load())
 	}
 }
+
+func TestOneNameOfTwoOpenersIsNotOneMatrix(t *testing.T) {
+	var operands []mapmm.Operand
+	for _, cell := range []float64{2, 3} {
+		operand, err := mapmm.Open(t.Context(), catalog{"x": matrix[float64]{Dense: blocks.RowMajor(1, 1, []float64{cell})}.source(t)}, "x")
+		require.NoError(t, err)
+		operands = append(operands, operand)
+	}
+	var got mem.DenseResult[float64]
+	_, err := mapmm.Multiply(t.Context(), operands[0].T(), operands[1], &got, mapmm.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []float64{6}, got.Cells.Data)
+}

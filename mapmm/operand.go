@@ -12,6 +12,7 @@ import (
 // Operand is an open matrix, or its transpose.
 type Operand struct {
 	source     formats.Source
+	opener     formats.Opener
 	descriptor string
 	transposed bool
 	norm       formats.Norm
@@ -24,7 +25,7 @@ var errNoOperand = errors.New("an operand is nil")
 func Open(ctx context.Context, opener formats.Opener, descriptor string) (Operand, error) {
 	source, err := opener.Open(ctx, descriptor)
 	o := From(source)
-	o.descriptor = descriptor
+	o.opener, o.descriptor = opener, descriptor
 	return o, err
 }
 

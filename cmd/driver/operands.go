@@ -107,13 +107,15 @@ func (s *settings) withOperands(cmd *cobra.Command, from opener, nameA, nameB st
 
 func (s *settings) withOperand(cmd *cobra.Command, from opener, descriptor string, use func(mapmm.Operand) error) error {
 	from.scratch = s.options.Scratch
-	if len(s.cluster.options.Addresses) > 0 {
+	if len(s.cluster.options.Addresses) > 0 && s.options.Executor == nil {
 		client, err := s.cluster.client()
 		if err != nil {
 			return err
 		}
-		from.cluster, s.options.Executor = client, client
+		s.options.Executor = client
 	}
+	// Only operands of equal openers can be known for the same matrix.
+	from.cluster, _ = s.options.Executor.(*cluster.Client)
 	operand, err := mapmm.Open(cmd.Context(), from, descriptor)
 	if err != nil {
 		return err
