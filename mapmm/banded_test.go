@@ -89,7 +89,10 @@ func TestBandsGiveTheSameBitsWithNoSpool(t *testing.T) {
 
 func testBands[Stored, T blocks.Float](t *testing.T) {
 	t.Parallel()
-	const seeds = 60
+	seeds := 60
+	if testing.Short() {
+		seeds = 20
+	}
 	direct := 0
 	for seed := range uint64(seeds) {
 		rng := rand.New(rand.NewPCG(seed, 7))

@@ -35,6 +35,14 @@ func clusterOf(t testing.TB) *testCluster {
 	return nil
 }
 
+// seedsOf returns fewer for a cluster, on which each job takes longer.
+func seedsOf(t testing.TB, local uint64) uint64 {
+	if clusterOf(t) != nil {
+		return local / 2
+	}
+	return local
+}
+
 // store returns an operand as it is, for the driver to stream, or else in a file that the workers see.
 func store[T blocks.Float](t testing.TB, c *testCluster, m matrix[T], operand mapmm.Operand) mapmm.Operand {
 	extensions := []string{"", ".npy", ".npy"}

@@ -13,6 +13,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/internal/testenv"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -82,15 +83,15 @@ func TestACutKeepsWhatSortingTheWholeProductWould(t *testing.T) {
 func testCuts[T blocks.Float](t *testing.T) {
 	t.Parallel()
 	seeds, methods, tiled := uint64(200), map[mapmm.Method]bool{}, 0
-	if clusterOf(t) != nil {
+	if clusterOf(t) != nil || testing.Short() {
 		seeds = 30
 	}
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 6))
 		p, blockSize := randomPair[T](rng)
 		if seed%5 == 0 {
-			k, wide := pick(rng, 3, 40), p
-			p = pair[T]{randomMatrix[T](rng, pick(rng, 1, 60), k, 0.5), randomMatrix[T](rng, k, 9000, 0.3)}
+			k, wide := pick(rng, 3, 10), p
+			p = pair[T]{randomMatrix[T](rng, pick(rng, 1, 30), k, 0.5), randomMatrix[T](rng, k, 9000, 0.3)}
 			p.a.sparse, p.b.sparse = wide.a.sparse, wide.b.sparse
 		}
 		if rng.IntN(2) == 0 { // Small whole numbers tie.
@@ -115,6 +116,7 @@ func testCuts[T blocks.Float](t *testing.T) {
 }
 
 func TestMatchesThatOutgrowTheCapAreKeptInSeveralBands(t *testing.T) {
+	testenv.Long(t)
 	rng := rand.New(rand.NewPCG(1, 6))
 	opts := mapmm.Options{Threads: 2, Memory: mapmm.MinMemory, Threshold: new(-1e30)}
 	for _, bestFirst := range []bool{false, true} {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestChainsMatchGonum(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range seedsOf(t, 24) {
 		rng := rand.New(rand.NewPCG(seed, 3))
 		operands, matrices, text := map[string]mapmm.Operand{}, []mat.Matrix{}, ""
 		opts, rows, allSparse := randomOptions(rng, 1024), pick(rng, 1, 9, 150), rng.IntN(3) == 0

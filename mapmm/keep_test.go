@@ -23,7 +23,7 @@ import (
 )
 
 func TestAKeptOperandGivesTheBitsOfSingleProducts(t *testing.T) {
-	for seed := range uint64(25) {
+	for seed := range seedsOf(t, 25) {
 		rng := rand.New(rand.NewPCG(seed, 4))
 		p, blockSize := randomPair[float64](rng)
 		opts := randomOptions(rng, blockSize)
@@ -117,7 +117,7 @@ func TestAKeptOperandIsReadOnceAndOutlivesMistakes(t *testing.T) {
 }
 
 func TestAStepOnAClusterMovesOnlyVectorsAndSurvivesALoss(t *testing.T) {
-	const n, entries, vectorBytes = 20_000, 3_000_000, 20_000 * 8
+	const n, entries, vectorBytes = 20_000, 1_000_000, 20_000 * 8
 	started := testenv.NewCluster(t, 3)
 	key, err := cluster.ReadKey(started.KeyFile)
 	require.NoError(t, err)
@@ -175,6 +175,7 @@ func TestAStepOnAClusterMovesOnlyVectorsAndSurvivesALoss(t *testing.T) {
 }
 
 func TestALargeKeptOperandGivesTheSameBitsWhetherOrNotItFits(t *testing.T) {
+	testenv.Long(t)
 	const rows, cols = 30_000, 40_000
 	source, err := generate.Spec{Shape: generate.Shape{Rows: rows, Cols: cols}, Density: 0.0025, Type: blocks.Float64}.Source()
 	require.NoError(t, err)

@@ -27,14 +27,21 @@ func testGram[T blocks.Float](t *testing.T) {
 	if clusterOf(t) != nil {
 		seeds = 8
 	}
+	shapes := [][2]int{{97, 3000}, {230, 1100}, {700, 130}, {1300, 96}}
+	if testing.Short() {
+		seeds, shapes = 4, [][2]int{{97, 600}, {270, 96}}
+	}
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 9))
-		shape := [][2]int{{97, 3000}, {230, 1100}, {700, 130}, {1300, 96}}[seed%4]
+		shape := shapes[int(seed)%len(shapes)]
 		x := randomMatrix[T](rng, shape[0], shape[1], 1)
 		x.Data[rng.IntN(len(x.Data))] = T(math.Inf(1))
 		turned := matrix[T]{Dense: blocks.NewDense[T](x.Cols, x.Rows)}
 		turned.CopyFrom(x.T())
 		opts := randomOptions(rng, pick(rng, 100, 1024))
+		if seed == 0 {
+			opts.BlockSize, opts.Partitions = 100, 4
+		}
 		want, general := pair[T]{x, turned}.multiply(t, mapmm.Options{BlockSize: opts.BlockSize}, false)
 		require.False(t, general.Mirrored)
 
