@@ -15,8 +15,10 @@ import (
 
 // settle takes a description of the source, and adds to it how its rows are scaled.
 func (in *input[T]) settle(info formats.Info) {
-	if note := fmt.Sprintf("normalized by %s", in.norm); in.norm != "" && !slices.Contains(info.Notes, note) {
-		info.Notes = append(slices.Clip(info.Notes), note)
+	if in.norm != "" {
+		if note := fmt.Sprintf("normalized by %s", in.norm); !slices.Contains(info.Notes, note) {
+			info.Notes = append(slices.Clip(info.Notes), note)
+		}
 	}
 	in.info = info
 }
