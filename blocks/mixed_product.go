@@ -52,17 +52,14 @@ func (p *MixedProduct[T]) Add(a *Sparse[T], k int64, b Dense[T]) {
 			p.kernels.SparseRows(tile.matrix(), rows, p.firstRow, ptr, a.Col, k, a.Val, b.matrix())
 		}
 	}
-	pending := 0
-	for r, row := range a.Row {
-		i := int(row - p.firstRow)
-		from, to := a.Ptr[r], a.Ptr[r+1]
-		if n := int64(p.inRun[i]) + to - from; n <= RunLength {
-			p.inRun[i] = uint16(n)
-			continue
+	for r := 0; r < len(a.Row); r++ {
+		short := extendRuns(p.inRun, a.Row[r:], a.Ptr[r:], p.firstRow)
+		multiply(a.Row[r:r+short], a.Ptr[r:r+short+1])
+		if r += short; r == len(a.Row) {
+			return
 		}
-		multiply(a.Row[pending:r], a.Ptr[pending:r+1])
-		pending = r + 1
-		for from < to {
+		i := int(a.Row[r] - p.firstRow)
+		for from, to := a.Ptr[r], a.Ptr[r+1]; from < to; {
 			if p.inRun[i] == RunLength {
 				p.endRun(tile, i)
 			}
@@ -71,7 +68,22 @@ func (p *MixedProduct[T]) Add(a *Sparse[T], k int64, b Dense[T]) {
 			from, p.inRun[i] = from+n, p.inRun[i]+uint16(n)
 		}
 	}
-	multiply(a.Row[pending:], a.Ptr[pending:])
+}
+
+// extendRuns counts rows' entries into their runs, and returns how many rows do so before one overflows its run.
+//
+//go:noinline
+func extendRuns(inRun []uint16, rows, ptr []int64, firstRow int64) int {
+	from, ends := ptr[0], ptr[1:][:len(rows)]
+	for r, row := range rows {
+		count := &inRun[row-firstRow]
+		n := int64(*count) + ends[r] - from
+		if n > RunLength {
+			return r
+		}
+		*count, from = uint16(n), ends[r]
+	}
+	return len(rows)
 }
 
 // AddColumns is Add for entries of the transpose of a, and ignores those outside

@@ -1836,11 +1836,13 @@ row:
 
 entry:
 	MOVQ         R11, R13
-	ADDQ         $+32, R13
+	ADDQ         $+96, R13
 	CMPQ         R13, R8
 	CMOVQGT      R8, R13
 	MOVQ         (SI)(R13*8), R13
 	IMULQ        CX, R13
+	PREFETCHT0   1024(DX)(R11*4)
+	PREFETCHT0   2816(SI)(R11*8)
 	ADDQ         BX, R13
 	PREFETCHT0   (R13)
 	MOVQ         (SI)(R11*8), R13
@@ -4260,11 +4262,13 @@ row:
 
 entry:
 	MOVQ         R11, R13
-	ADDQ         $+32, R13
+	ADDQ         $+96, R13
 	CMPQ         R13, R8
 	CMOVQGT      R8, R13
 	MOVQ         (SI)(R13*8), R13
 	IMULQ        CX, R13
+	PREFETCHT0   2048(DX)(R11*8)
+	PREFETCHT0   2816(SI)(R11*8)
 	ADDQ         BX, R13
 	PREFETCHT0   (R13)
 	MOVQ         (SI)(R11*8), R13

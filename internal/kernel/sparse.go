@@ -1,5 +1,7 @@
 package kernel
 
+import "slices"
+
 // sparseBatch is the number of rows that pass through every column strip before the next do.
 // At RunLength entries a row, it also keeps an assembly call short.
 const sparseBatch = 64
@@ -25,12 +27,10 @@ func (s *Set[T]) SparseRows(c Matrix[T], rows []int64, rowBase int64, ptr, col [
 	if end == ptr[0] { // nothing of b, col or val is read, and they may be empty
 		b, col, val = c, ptr, c.Data
 	}
+	must(slices.IsSorted(ptr[:len(rows)+1]), badRange)
 
 	for r := 0; r < len(rows); r += sparseBatch {
 		count := min(sparseBatch, len(rows)-r)
-		for i := r; i < r+count; i++ {
-			must(ptr[i] <= ptr[i+1] && ptr[i+1] <= end, badRange)
-		}
 		for j := 0; j < c.Cols; {
 			run, width, last := s.sparseStrip(c.Cols - j)
 			run(&c.Data[j], &b.Data[j], &val[0], &rows[r], &ptr[r], &col[0],

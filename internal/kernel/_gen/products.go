@@ -199,6 +199,9 @@ func (w *writer) sparse(width int, last extent) string {
 	factor, spare := vec(width), vec(width+1)
 	// Entries to prefetch ahead: enough lines in flight to cover the latency of memory.
 	distance := min(32, max(8, 96*lineBytes/(width*w.vectorBytes)))
+	if last == single {
+		distance = 96
+	}
 
 	b, bRow, val, col, ptr, final := w.arg("b"), w.stride("bRow"), w.arg("val"), w.arg("col"), w.arg("ptr"), w.arg("end")
 	bLast, c, entry, rowEnd, offset := w.stride("last"), w.newGP(), w.newGP(), w.newGP(), w.newGP()
@@ -237,6 +240,10 @@ func (w *writer) sparse(width int, last extent) string {
 	upcoming := offsetOf(offset)
 	if last != single {
 		w.prefetch(bLast.indexed(upcoming, (width-1)*w.vectorBytes), level1)
+	} else {
+		// The entries themselves are most of the traffic, and the misses in b crowd out the CPU's own prefetches.
+		w.prefetch(val.indexed(index{entry, w.size}, 256*w.size), level1)
+		w.prefetch(col.indexed(index{entry, 8}, (256+distance)*8), level1)
 	}
 	w.add(offset, b)
 	w.prefetchLines(offset.at(0), width, level1)
