@@ -25,6 +25,8 @@
 //	tiny/10            a 10 × 10 job through the command line
 //	cluster/NAME       two worker daemons against a local run, Dask and Spark, on the dense workloads
 //	jobs/NAME          top-k joins and Gram matrices, against NumPy, SciPy and faiss
+//	pagerank/NAME/job  examples/pagerank against SciPy, for which polars or pyarrow reads the edges
+//	pagerank/NAME/step one product by a kept graph, through the library, against SciPy on its best layout
 //	self/threads/NAME  the driver on two threads against one
 //	self/growth/NAME   the driver at a tenth of the size against ten times that
 //	self/cap/NAME      the driver with a cap of a tenth of the input against the default cap
@@ -78,6 +80,7 @@
 // compared cell by cell with a product in float64. Both must lie within the
 // worst-case rounding bound of a sum in any order; python/check.py derives it.
 // Of a top-k, 200 random rows are held to such a product, in value and in rank.
+// PageRank's ten highest nodes and ranks are held to a plain sum over the edges.
 // A copy must equal its original exactly. Python has no reader or writer of
 // SystemDS binary, so the driver converts that from and to .npy, untimed.
 //

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -14,13 +15,21 @@ const module = "github.com/mapmm/mapmm"
 
 // buildPrograms builds the stopwatch and, unless one was given, the driver.
 func (s *suite) buildPrograms(ctx context.Context) error {
-	args := []string{"build", "-o", s.tools, module + "/bench/stopwatch"}
-	if s.driver == "" {
-		args = append(args, module+"/cmd/driver")
-		s.driver = filepath.Join(s.tools, "driver")
+	if s.driver != "" {
+		return s.build(ctx, "bench/stopwatch")
+	}
+	s.driver = filepath.Join(s.tools, "driver")
+	return s.build(ctx, "bench/stopwatch", "cmd/driver")
+}
+
+// build puts the programs in some of the project's folders among the tools.
+func (s *suite) build(ctx context.Context, folders ...string) error {
+	args := []string{"build", "-o", s.tools}
+	for _, folder := range folders {
+		args = append(args, module+"/"+folder)
 	}
 	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("building the driver, which needs the project's folder: %w\n%s", err, out)
+		return fmt.Errorf("building %s, which needs the project's folder: %w\n%s", strings.Join(folders, " and "), err, out)
 	}
 	return nil
 }
@@ -57,18 +66,25 @@ func (s *suite) driverContender(in *inputs, flags ...string) contender {
 		if err := remove(in.C); err != nil {
 			return got, err
 		}
-		// No context: killing the stopwatch would leave the driver running.
-		command := exec.Command(filepath.Join(s.tools, "stopwatch"), slices.Concat([]string{s.driver}, in.arguments(), flags)...)
-		var messages strings.Builder
-		command.Stderr = &messages
-		out, err := command.Output()
-		if err != nil {
-			return got, fmt.Errorf("the driver failed: %s", cmp.Or(strings.TrimSpace(messages.String()), err.Error()))
-		}
-		if _, err := fmt.Sscan(string(out), &got.Seconds, &got.PeakBytes); err != nil {
+		if got, _, err = s.timeProgram(s.driver, slices.Concat(in.arguments(), flags)...); err != nil {
 			return got, err
 		}
 		got.OutputBytes = fileSize(in.C)
 		return got, s.checkDriver(in)
 	}}
+}
+
+// timeProgram runs a program under the stopwatch.
+func (s *suite) timeProgram(program string, args ...string) (got sample, printed []byte, err error) {
+	// No context: killing the stopwatch would leave the program running.
+	command := exec.Command(filepath.Join(s.tools, "stopwatch"), append([]string{program}, args...)...)
+	var messages strings.Builder
+	command.Stderr = &messages
+	out, err := command.Output()
+	if err != nil {
+		return got, nil, fmt.Errorf("%s failed: %s", filepath.Base(program), cmp.Or(strings.TrimSpace(messages.String()), err.Error()))
+	}
+	figures, printed, _ := bytes.Cut(out, []byte("\n"))
+	_, err = fmt.Sscan(string(figures), &got.Seconds, &got.PeakBytes)
+	return got, printed, err
 }

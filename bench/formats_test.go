@@ -39,6 +39,12 @@ func TestEveryFormatIsReadAndWritten(t *testing.T) {
 	}
 }
 
+func TestPageRankIsCheckedOnBothSides(t *testing.T) {
+	var out, log strings.Builder
+	require.NoError(t, run(t.Context(), testFlags(t, t.TempDir(), "--rounds", "1", "--run", "^pagerank/thin"), &out, &log), &log)
+	assert.Regexp(t, `thin/job .*×.*SciPy on c.*\n.*thin/step .*×.*SciPy on c`, out.String())
+}
+
 func TestWrongCopyFailsTheRun(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		testenv.Missing(t, "no sh")

@@ -19,6 +19,7 @@ type inputs struct {
 	IsCopy bool  `json:"is_copy"`
 	Twins  bool  `json:"twins"`
 	TopK   int64 `json:"top_k"`
+	Ranks  bool  `json:"ranks"`
 
 	workload workload
 	flops    float64
@@ -33,7 +34,7 @@ func (s *suite) nameInputs(prefix string, w workload) *inputs {
 		C:      filepath.Join(s.folder, prefix+"c."+w.resultFormat()),
 		Bounds: filepath.Join(s.folder, prefix+"bounds"),
 		IsCopy: w.Copy != "",
-		Twins:  w.Twins, TopK: w.TopK,
+		Twins:  w.Twins, TopK: w.TopK, Ranks: w.Ranks,
 		workload: w,
 	}
 }

@@ -41,20 +41,24 @@ func (s *suite) enterMemory(in *inputs) ([]contender, error) {
 	}
 	contenders := []contender{library}
 	for _, p := range s.pythons {
-		contenders = append(contenders, contender{
-			name:    p.name,
-			absent:  p.absent,
-			prepare: func(*result) error { return p.call(request{Op: "load", Case: in}, nil) },
-			round: func(context.Context) (got sample, err error) {
-				err = p.call(request{Op: "time_memory", Case: in, Least: leastBatch.Seconds()}, &got.Seconds)
-				return got, err
-			},
-		})
+		contenders = append(contenders, memoryContender(p, in))
 	}
 	return append(contenders, gonum), nil
 }
 
-// product is a workload's matrices on Go's heap.
+func memoryContender(p *python, in *inputs) contender {
+	return contender{
+		name:    p.name,
+		absent:  p.absent,
+		prepare: func(r *result) error { return p.call(request{Op: "load", Case: in}, r) },
+		round: func(context.Context) (got sample, err error) {
+			err = p.call(request{Op: "time_memory", Case: in, Least: leastBatch.Seconds()}, &got.Seconds)
+			return got, err
+		},
+	}
+}
+
+// product is a workload's dense matrices on Go's heap.
 type product[T blocks.Float] struct {
 	a, b, c blocks.Dense[T]
 	judge   *python
@@ -67,10 +71,14 @@ type product[T blocks.Float] struct {
 func loadProduct[T blocks.Float](judge *python, in *inputs) (*product[T], error) {
 	m, k, n := int(in.workload.Rows), int(in.workload.Inner), int(in.workload.Cols)
 	p := &product[T]{
-		a: blocks.NewDense[T](m, k), b: blocks.NewDense[T](k, n), c: blocks.NewDense[T](m, n),
+		b: blocks.NewDense[T](k, n), c: blocks.NewDense[T](m, n),
 		judge: judge, in: in, passed: map[uint64]bool{}, seed: maphash.MakeSeed(),
 	}
-	return p, errors.Join(readCells(in.A, p.a.Data), readCells(in.B, p.b.Data))
+	if err := readCells(in.B, p.b.Data); err != nil || in.workload.A.Entries > 0 {
+		return p, err
+	}
+	p.a = blocks.NewDense[T](m, k)
+	return p, readCells(in.A, p.a.Data)
 }
 
 func enterGo[T blocks.Float](judge *python, in *inputs) (library, gonum contender, err error) {

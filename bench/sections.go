@@ -69,6 +69,7 @@ func chooseSections(cfg config) []section {
 		{name: "tiny", title: "A tiny job through the command line", workloads: []workload{square(10, blocks.Float64)}, enter: (*suite).enterDriver},
 		clusterSection(table),
 		jobsSection(cfg.scale),
+		pageRankSection(cfg.scale),
 	}
 	all = append(all, selfSections(cfg.scale)...)
 	all = append(all, section{

@@ -34,6 +34,8 @@ type use struct {
 	// Twins says that B is the transpose of A, and in the same file.
 	Twins bool  `json:"twins,omitempty"`
 	TopK  int64 `json:"top_k,omitempty"`
+	// Ranks says that A is a graph, and the result its highest PageRanks.
+	Ranks bool `json:"ranks,omitempty"`
 }
 
 // operand says how a matrix is stored. Only a sparse one has Entries.

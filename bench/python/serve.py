@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+import timeit
 import traceback
 
 import numpy as np
@@ -16,8 +17,12 @@ import dense
 import formats
 import inputs
 import joins
+import pagerank
 import search
 import sparse
+
+# The modules that check a result which is not a plain product, by the key of the case that marks one.
+OWN_CHECKS = {"is_copy": copies, "top_k": joins, "ranks": pagerank}
 
 
 class Peer:
@@ -34,6 +39,9 @@ class Peer:
         """Writes the inputs, and the bounds that a right result lies within."""
         rng = np.random.default_rng(seed)
         a, b = inputs.make(workload, rng)
+        if case["ranks"]:
+            pagerank.make(case, a)
+            return inputs.flops(a, b) * pagerank.STEPS
         inputs.store(case["a"], a, workload["a"], rng)
         if case["twins"]:
             os.link(case["a"], case["b"])
@@ -48,8 +56,8 @@ class Peer:
 
     def check(self, case):
         """Checks the output file, whoever wrote it."""
-        if case["is_copy"] or case["top_k"]:
-            (copies if case["is_copy"] else joins).verify(case)
+        if judge := next((module for key, module in OWN_CHECKS.items() if case[key]), None):
+            judge.verify(case)
             blas.settle()
         else:
             self._verify(case, inputs.load(case["c"]))
@@ -67,7 +75,7 @@ class Peer:
             trials.fastest(*joins.variants(case))
             dense.explore(trials)
         elif case["is_copy"] or not case["a"].endswith((".npy", ".npz", ".mtx")):
-            variants = copies.writers(case) if case["is_copy"] else formats.readers(case)
+            variants = copies.writers(case) if case["is_copy"] else pagerank.variants() if case["ranks"] else formats.readers(case)
             if not variants:
                 return {"not_run": "it has no library for the format"}
             trials.fastest(*variants)
@@ -87,17 +95,25 @@ class Peer:
         return seconds
 
     def load(self, case):
-        a, b = np.load(case["a"]), np.load(case["b"])
+        a, b = inputs.load(case["a"], mapped=False), np.load(case["b"])
         self.arrays = a, b, np.empty((a.shape[0], b.shape[1]), a.dtype)
+        if isinstance(a, np.ndarray):
+            return {}
+        ways = {f"SciPy on {layout}": a.asformat(layout) for layout in ("csr", "csc", "coo")}
+        tried = {name: min(timeit.repeat(lambda: way @ b, number=1, repeat=3)) for name, way in ways.items()}
+        best = min(tried, key=tried.get)
+        self.arrays = ways[best], *self.arrays[1:]
+        return {"variant": best, "tried": tried}
 
     def time_memory(self, case, least):
         """Doubles a batch of calls until it lasts least seconds, and returns its seconds a call."""
-        (a, b, c), matmul, calls = self.arrays, np.matmul, 1
+        (a, b, c), calls = self.arrays, 1
+        matmul = np.matmul if isinstance(a, np.ndarray) else lambda a, b, out: a @ b
         while True:
             c.fill(np.nan)
             start = time.perf_counter()
             for _ in range(calls):
-                matmul(a, b, out=c)
+                c = matmul(a, b, out=c)
             seconds = time.perf_counter() - start
             if seconds >= least:
                 self._verify(case, c)

@@ -1,4 +1,4 @@
-// Stopwatch runs a command, and prints its seconds and peak resident bytes.
+// Stopwatch runs a command, and prints a line with its seconds and peak resident bytes, and then its output.
 //
 // It is a program of its own because Linux starts a child's peak at that of its
 // parent, and the suite's process holds large matrices.
@@ -19,11 +19,11 @@ func main() {
 	command := exec.Command(os.Args[1], os.Args[2:]...)
 	command.Stderr = os.Stderr
 	start := time.Now()
-	err := command.Run()
+	printed, err := command.Output()
 	elapsed := time.Since(start)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	fmt.Println(elapsed.Seconds(), peakBytes(command.ProcessState))
+	fmt.Printf("%g %d\n%s", elapsed.Seconds(), peakBytes(command.ProcessState), printed)
 }

@@ -16,6 +16,7 @@ import blas
 import check
 import dense
 import inputs
+import pagerank
 import remote
 import search
 import sparse
@@ -36,6 +37,18 @@ class Check(unittest.TestCase):
     def rejects(self, limits, c, why):
         with self.assertRaisesRegex(check.WrongResult, why):
             limits.verify(c)
+
+    def test_wrong_ranks(self):
+        graph, _ = operands(200, 200, 1, a={"format": "edges", "entries": 2000})
+        with tempfile.TemporaryDirectory() as folder:
+            case = {name: os.path.join(folder, name) for name in ("a", "c", "bounds")}
+            pagerank.make(case, graph)
+            pagerank.variants()[0].run(case["a"], None, case["c"])
+            pagerank.verify(case)
+            right = np.loadtxt(case["c"])
+            for wrong in right * [1, 1 + 1e-8], (right + [1, 0]) % 200, right[:-1]:
+                np.savetxt(case["c"], wrong)
+                self.assertRaises(check.WrongResult, pagerank.verify, case)
 
     def test_one_wrong_cell(self):
         # The longest rows and sums of the suite, where the bounds are widest. A typical cell is above 1.
