@@ -1,12 +1,42 @@
 package main
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mapmm/mapmm/internal/testenv"
 )
+
+// An id is written once for each of its pairs, so a part of the result must not hold them.
+func TestLongIDsOfPairsStayUnderTheCap(t *testing.T) {
+	testenv.Long(t)
+	const rows, kept = 1000, 20
+	dir, table := t.TempDir(), []byte("text,x\n")
+	id := func(i int) string { return fmt.Sprint(strings.Repeat("x", 4000), i) }
+	for i := range rows {
+		table = fmt.Appendf(table, "%s,%d\n", id(i), i+1)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "A.csv"), table, 0o600))
+	for _, output := range []string{"C.csv", "C.parquet"} {
+		peakOf(t, dir, 128*mib, "multiply", "A.csv?id=text", "A.csv?id=text", "--transpose-b", "--top-k", fmt.Sprint(kept), "-o", output)
+	}
+	want := sha256.New()
+	_, _ = fmt.Fprintln(want, "row,column,value")
+	for i := range rows {
+		for j := rows - 1; j >= rows-kept; j-- {
+			_, _ = fmt.Fprintf(want, "%s,%s,%d\n", id(i), id(j), (i+1)*(j+1))
+		}
+	}
+	assert.Equal(t, hex.EncodeToString(want.Sum(nil)), digestOf(t, dir, "C.csv"))
+}
 
 func TestJoinsStayUnderTheCap(t *testing.T) {
 	testenv.Long(t)
