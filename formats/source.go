@@ -28,6 +28,8 @@ type Info struct {
 	Entries int64
 	// Type is Float32 if the values are stored as such, and else Float64.
 	Type blocks.Type
+	// Untyped says that Type is Float64 only because the file does not record what its values were computed in.
+	Untyped bool
 	// Sparse says that absent cells contribute nothing to a product, even
 	// opposite a NaN.
 	Sparse bool

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -29,6 +28,11 @@ type Verification struct {
 	// UncheckedRows and UncheckedCols count those of C whose values were not checked,
 	// because the operands make them NaN or infinite, or may overflow.
 	UncheckedRows, UncheckedCols int64
+	// LooseRows counts the rows whose sums are so long that rounding could explain a tenth of
+	// their values, so that passing says little. LooseError estimates the norm of their
+	// differences from the product, as a share of its norm there.
+	LooseRows  int64
+	LooseError float64
 }
 
 // WrongError says that a matrix is not the product that it should be.
@@ -58,7 +62,7 @@ func Verify(ctx context.Context, a, b, c Operand, seed uint64, opts Options) (Ve
 	if err != nil {
 		return Verification{}, err
 	}
-	if info := c.source.Info(); info.Type == blocks.Float32 || !slices.Contains(untypedFormats, info.Format) {
+	if info := c.source.Info(); !info.Untyped {
 		valueType = cmp.Or(opts.Type, info.Type)
 	}
 	var inputs [3]*input[float64]
@@ -90,11 +94,9 @@ func Verify(ctx context.Context, a, b, c Operand, seed uint64, opts Options) (Ve
 	return Verification{
 		A: claim.a.info, B: claim.b.info, C: claim.c.info, Type: valueType,
 		Tolerance: verdict.Tolerance, UncheckedRows: verdict.UncheckedRows, UncheckedCols: verdict.UncheckedCols,
+		LooseRows: verdict.LooseRows, LooseError: verdict.LooseError(),
 	}, claim.explain(verdict.Wrong, valueType)
 }
-
-// untypedFormats are read as float64, whatever type their values were computed in.
-var untypedFormats = []string{"csv", "mtx", "ijv", "tns", "edges", "libsvm", "systemds"}
 
 func checked(in *input[float64]) freivalds.Matrix {
 	view := in.view()

@@ -55,6 +55,8 @@ type verificationJSON struct {
 	Tolerance     number      `json:"tolerance"`
 	UncheckedRows int64       `json:"unchecked_rows"`
 	UncheckedCols int64       `json:"unchecked_cols"`
+	LooseRows     int64       `json:"loose_rows"`
+	LooseError    number      `json:"loose_error"`
 	A             matrixJSON  `json:"a"`
 	B             matrixJSON  `json:"b"`
 	C             matrixJSON  `json:"c"`
@@ -72,7 +74,7 @@ func (s *settings) verify(cmd *cobra.Command, a, b, c mapmm.Operand, seed uint64
 	}
 	object := verificationJSON{
 		Right: !isWrong, Seed: seed, Type: found.Type, Tolerance: newNumber(found.Tolerance),
-		UncheckedRows: found.UncheckedRows, UncheckedCols: found.UncheckedCols,
+		UncheckedRows: found.UncheckedRows, UncheckedCols: found.UncheckedCols, LooseRows: found.LooseRows, LooseError: newNumber(found.LooseError),
 		A: newMatrixJSON(found.A), B: newMatrixJSON(found.B), C: newMatrixJSON(found.C), Seconds: time.Since(began).Seconds(),
 	}
 	if isWrong {
@@ -97,6 +99,10 @@ func (s *settings) verify(cmd *cobra.Command, a, b, c mapmm.Operand, seed uint64
 
 func rightText(found mapmm.Verification, seed uint64) string {
 	text := fmt.Sprintf("%s is right, to within %.3g in a row for rounding in %s (seed %d)", found.C.Name, found.Tolerance, found.Type, seed)
+	if found.LooseRows > 0 {
+		text = fmt.Sprintf("%s passes, but that says little: the sums of %s are so long that rounding in %s could explain a tenth of their values or more, "+
+			"and their relative error is about %.2g (seed %d)", found.C.Name, english.Plural(int(found.LooseRows), "row", ""), found.Type, found.LooseError, seed)
+	}
 	var unchecked []string
 	if found.UncheckedRows > 0 {
 		unchecked = append(unchecked, english.Plural(int(found.UncheckedRows), "row", ""))

@@ -70,6 +70,37 @@ func TestVerifyJudgesProductsOfNumPyAndSciPy(t *testing.T) {
 	}
 }
 
+func TestVerifySaysWhenItsBoundIsTooWideToSayMuch(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testenv.Python(t, `
+import os, sys, numpy as np
+os.chdir(sys.argv[1])
+x = np.random.default_rng(0).standard_normal((8, 200_000), np.float32)
+cases = {"signed": (x[:4], x[4:].T), "positive": (abs(x[:4]), abs(x[4:].T)), "cancelled": (np.float32([[1, -1]]), np.float32([[3], [3]]))}
+for name, (a, b) in cases.items():
+    for suffix, matrix in ("A", a), ("B", b), ("C", a @ b), ("Zeros", 0 * (a @ b)):
+        np.save(name + suffix, matrix)`, dir)
+	type verdict struct {
+		LooseRows  int64   `json:"loose_rows"`
+		LooseError float64 `json:"loose_error"`
+	}
+	args := func(name, result string) []string {
+		return []string{"verify", name + "A.npy", name + "B.npy", name + result + ".npy", "--seed", "1"}
+	}
+	right := decoded[verdict](t, dir, args("signed", "C")...)
+	assert.EqualValues(t, 4, right.LooseRows)
+	assert.Less(t, right.LooseError, 1e-4)
+	assert.Equal(t, verdict{4, 1}, decoded[verdict](t, dir, args("signed", "Zeros")...))
+	zeros := newDriver(t, dir, args("signed", "Zeros")...)
+	zeros.succeeds()
+	assert.Regexp(t, `\AsignedZeros.npy passes, but that says little: the sums of 4 rows .* relative error is about 1 `, zeros.stdout.String())
+
+	assert.Zero(t, decoded[verdict](t, dir, args("positive", "C")...))
+	assert.Zero(t, decoded[verdict](t, dir, args("cancelled", "C")...))
+	newDriver(t, dir, args("positive", "Zeros")...).fails(1, "row 0 of .*")
+}
+
 func TestVerifyTakesAFreshSeed(t *testing.T) {
 	t.Parallel()
 	dir, seeds := t.TempDir(), map[uint64]bool{}

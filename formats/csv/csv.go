@@ -104,7 +104,7 @@ func openText(in *storage.Input) (file, start *text.File, done func(), err error
 
 func newSource(in *storage.Input, file *text.File, y *layout, bodyAt int64) *source {
 	return &source{Input: in, layout: y, file: file, body: file.From(bodyAt), info: formats.Info{
-		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: int64(y.values), Type: blocks.Float64,
+		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: int64(y.values), Type: blocks.Float64, Untyped: true,
 		Notes: append(file.Notes(), y.notes...), ShapeHint: y.selection.ShapeHint(),
 	}}
 }

@@ -64,7 +64,7 @@ func (y layout) open(in *storage.Input, file *text.File) (*source, error) {
 	inferred := y.rows == formats.Unknown
 	s := &source{Input: in, layout: y, body: file, info: formats.Info{
 		Name: in.Name(), Format: Name, Rows: y.rows, Cols: y.cols, InferredRows: inferred, InferredCols: inferred,
-		Entries: cells.Estimate(file), Type: blocks.Float64, Sparse: true, Indexed: true, Notes: append(file.Notes(), y.notes...),
+		Entries: cells.Estimate(file), Type: blocks.Float64, Untyped: true, Sparse: true, Indexed: true, Notes: append(file.Notes(), y.notes...),
 	}}
 	if y.mirrored {
 		s.info.Entries *= 2

@@ -56,7 +56,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	s := &source{Input: in, file: file, hint: formats.Unknown, info: formats.Info{
 		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: formats.Unknown,
-		Type: blocks.Float64, Sparse: true, Indexed: true, Notes: append(file.Notes(), "1-based"),
+		Type: blocks.Float64, Untyped: true, Sparse: true, Indexed: true, Notes: append(file.Notes(), "1-based"),
 	}}
 	if err := s.declare(meta, opts); err != nil {
 		return nil, err

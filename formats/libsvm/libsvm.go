@@ -73,7 +73,7 @@ func (y layout) open(in *storage.Input, file *text.File, seen sample) *source {
 	// The rows stay open even if declared, so that no plan is made before the base is known.
 	info := formats.Info{
 		Name: in.Name(), Format: Name, Rows: formats.Unknown, Cols: y.cols, InferredCols: y.cols == formats.Unknown,
-		Entries: cells.Extrapolate(file, seen.pairs+seen.bare), Type: blocks.Float64, Sparse: true, Notes: append(file.Notes(), y.notes...),
+		Entries: cells.Extrapolate(file, seen.pairs+seen.bare), Type: blocks.Float64, Untyped: true, Sparse: true, Notes: append(file.Notes(), y.notes...),
 	}
 	if y.base != formats.Unknown {
 		info.Rows = y.rows

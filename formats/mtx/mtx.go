@@ -44,7 +44,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 		return nil, err
 	}
 	s := source{Input: in, header: h, body: body, info: formats.Info{
-		Name: in.Name(), Format: Name, Rows: h.rows, Cols: h.cols, Type: blocks.Float64,
+		Name: in.Name(), Format: Name, Rows: h.rows, Cols: h.cols, Type: blocks.Float64, Untyped: true,
 		Sparse: !h.array, Indexed: !h.array, ColMajor: h.array, Vector: h.vector, Notes: append(file.Notes(), h.notes()...),
 	}}
 	if h.array {

@@ -58,7 +58,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	s.info = formats.Info{
 		Name: in.Name(), Format: Name, Rows: rows, Cols: cols, InferredRows: rows == formats.Unknown, InferredCols: cols == formats.Unknown,
-		Entries: s.estimate(), Type: blocks.Float64, Sparse: true, Indexed: true,
+		Entries: s.estimate(), Type: blocks.Float64, Untyped: true, Sparse: true, Indexed: true,
 	}
 	if err := s.settleSide(cmp.Or(side, meta.BlockSize)); err != nil {
 		return nil, err

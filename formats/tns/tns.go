@@ -57,7 +57,7 @@ func Open(in *storage.Input, opts formats.Options) (formats.Source, error) {
 	}
 	s.info = formats.Info{
 		Name: in.Name(), Format: Name, Rows: s.sizes[s.mode], Cols: s.cols, Entries: cells.Estimate(file),
-		Type: s.types.held(), Sparse: true, Indexed: true, Vector: len(s.sizes) == 1, Notes: file.Notes(),
+		Type: s.types.held(), Untyped: s.types.held() == blocks.Float64, Sparse: true, Indexed: true, Vector: len(s.sizes) == 1, Notes: file.Notes(),
 	}
 	if s.cols == formats.Unknown && !slices.Contains(slices.Delete(slices.Clone(s.sizes), s.mode, s.mode+1), formats.Unknown) {
 		if _, s.info.Cols, err = s.unfold(s.sizes); err != nil {

@@ -53,6 +53,12 @@ func (p precision) rowBound(want, got *sums, longest int64) float64 {
 	return bound + p.underflow(float64(want.terms)*float64(longest))
 }
 
+// isLoose reports whether rounding could explain a tenth of a row's values. A row that cancels further than
+// random signs would, as in a product with a null vector, is measured against what those would leave.
+func (p precision) isLoose(want, got *sums) bool {
+	return 10*p.growth(want.terms)*want.size > max(got.size, want.size/math.Sqrt(float64(max(1, want.terms))))
+}
+
 // cellBound is the most by which a right cell differs from a plain sum in float64.
 func (p precision) cellBound(size float64, terms int64) float64 {
 	own := ownGrowth(terms)

@@ -2,6 +2,7 @@ package freivalds
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -15,6 +16,18 @@ type Verdict struct {
 	Tolerance float64
 	// UncheckedRows and UncheckedCols are those whose values NaN, infinities or overflow hide.
 	UncheckedRows, UncheckedCols int64
+	// LooseRows counts those that passed, but whose bound is too wide to say much.
+	LooseRows int64
+	// looseOff and looseWant estimate the norms of their errors and of their right values.
+	looseOff, looseWant float64
+}
+
+// LooseError estimates the relative error of the loose rows together.
+func (v Verdict) LooseError() float64 {
+	if v.looseOff == 0 {
+		return 0
+	}
+	return v.looseOff / v.looseWant
 }
 
 // Fault is a wrong row, counted from 0.
@@ -77,7 +90,10 @@ func (f *findings) judge(row int64, want, got *sums, t blocks.Type, longest int6
 		f.Wrong = &Fault{Row: row, Kind: WrongRow, Error: off, Bound: bound, FitsFloat32: fits}
 		return
 	}
-	f.Tolerance = max(f.Tolerance, bound)
+	if f.Tolerance = max(f.Tolerance, bound); p.isLoose(want, got) {
+		f.LooseRows++
+		f.looseOff, f.looseWant = math.Hypot(f.looseOff, off), math.Hypot(f.looseWant, distance(want.probed, probe{}))
+	}
 	// Only in float32 is the bound of a whole row so wide that a plainly wrong cell fits in it.
 	if meanCell := p.cellBound(want.size/float64(max(1, got.terms)), want.terms); t == blocks.Float32 && off > meanCell/2 {
 		f.suspect(suspect{row, off / meanCell})
