@@ -36,7 +36,10 @@ func newResult(output string) (r *result, err error) {
 
 func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
 	r.header = h
-	if r.file == nil && h.Pairs && r.pairsPerRow > 0 && saturate.Mul(h.Rows, min(h.Cols, r.pairsPerRow)) <= maxPrinted {
+	if r.file == nil && h.Pairs && r.pairsPerRow > 0 {
+		if most := saturate.Mul(h.Rows, min(h.Cols, r.pairsPerRow)); most > maxPrinted {
+			return nil, fmt.Errorf("the result may have %d pairs, and at most %d are printed; add -o FILE, such as -o result%s", most, maxPrinted, suitableExtension(h))
+		}
 		var err error
 		if r.file, err = all.Target("-?format=csv"); err != nil {
 			return nil, err

@@ -72,11 +72,11 @@ func (s *settings) settle(cmd *cobra.Command) error {
 	if s.JSON && all.IsStdout(s.output) {
 		return cli.Usagef("--json and the output %s would both go to stdout; drop one", s.output)
 	}
-	if o := s.options; o.SkipDiagonal && o.TopK == 0 && o.Threshold == nil {
-		return cli.Usagef("--skip-diagonal needs --top-k or --threshold")
-	}
 	if s.options.Broadcast == autoSide {
 		s.options.Broadcast = ""
+	}
+	if err := s.options.Validate(); err != nil {
+		return cli.Usage(err)
 	}
 	cli.AllowThreads(s.options.Threads)
 	// Some passes over a file take as many threads as Go runs.
