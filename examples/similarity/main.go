@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/mapmm"
@@ -29,11 +30,12 @@ func main() {
 }
 
 func nearest(ctx context.Context, path string, k int64) (*blocks.Sparse[float32], error) {
-	rows, err := mapmm.Open(ctx, all.Opener{}, path+"?normalize=l2")
+	file, err := mapmm.Open(ctx, all.Opener{}, path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = rows.Close() }()
+	defer func() { _ = file.Close() }()
+	rows := mapmm.From(formats.Normalize(file.Source(), formats.L2))
 	var matches mem.SparseResult[float32]
 	_, err = mapmm.Multiply(ctx, rows, rows.T(), &matches, mapmm.Options{TopK: k, SkipDiagonal: true, Type: blocks.Float32})
 	return &matches.Entries, err
