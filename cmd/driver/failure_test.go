@@ -56,6 +56,10 @@ func TestShapeMismatchLeavesNothing(t *testing.T) {
 		s.driver("generate", "30x20", "-o", a).succeeds()
 		s.driver("multiply", a, a, "-o", "out/C"+extension).
 			fails(1, `cannot multiply A.... \(30 × 20\) by A.... \(30 × 20\): the inner dimensions are 20 and 30; add --transpose-a`)
+		// One cell is no scalar, and is not broadcast.
+		s.driver("generate", "1x1", "-o", a).succeeds()
+		s.driver("generate", "3x1", "-o", "B"+extension).succeeds()
+		s.driver("multiply", a, "B"+extension, "-o", "out/C"+extension).fails(1, `cannot multiply A.... \(1 × 1\) by B.... \(3 × 1\): .*`)
 		s.assertUntouched()
 	})
 }
