@@ -223,7 +223,7 @@ func (s *Selection[T]) makeRoom(i int) error {
 		row.kept = append(make([]candidate[T], 0, size), row.kept...)
 		return nil
 	case s.cut.TopK > 0 || s.cut.BestFirst:
-		return fmt.Errorf("row %d of the result has more than the %d values that the memory cap lets a thread rank; keep fewer, or allow more memory", s.first, s.most)
+		return fmt.Errorf("row %d of the result has more than the %d values that the memory cap lets a thread rank; keep fewer, use fewer threads, or allow more memory", s.first, s.most)
 	}
 	// These are final, and in order.
 	return s.emitRows()
