@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -106,6 +107,23 @@ func (s *Sparse[T]) ReadWire(r io.Reader, box Box) error {
 		}
 	}
 	return nil
+}
+
+// ReadWires calls take on each block that is left in r, as ReadWire reads it.
+func ReadWires[T Float](r io.Reader, box Box, take func(*Sparse[T]) error) error {
+	var entries Sparse[T]
+	for r := bufio.NewReaderSize(r, 64<<10); ; {
+		err := entries.ReadWire(r, box)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = take(&entries)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // ReadRankedWire is ReadWire for rows whose columns are in any order.

@@ -8,4 +8,7 @@
 // The scheduler's tasks are of three kinds. A load scans some splits into a shard.
 // A unit runs some adjacent tasks of the plan; if those cut the inner dimension,
 // its sums stay on its worker. A reduce pulls a tile's sums together.
+//
+// A job may make several products. The result of one that a later one uses stays where it
+// is computed, as shards, and the scheduler makes any that is lost again, like a load.
 package cluster

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
@@ -17,19 +18,23 @@ import (
 	"github.com/mapmm/mapmm/mapmm"
 )
 
-// multiplication is the stage of a job that runs the plan.
+// multiplication is the stage of a job that runs one plan.
 type multiplication struct {
 	*execution
-	plan  *mapmm.Plan
-	units []unit
+	plan     *mapmm.Plan
+	operands [2]*operand
+	// result is set if that stays on the workers.
+	result *operand
+	step   int
+	units  []unit
 	// first is the scheduler's number of the first unit.
-	first    schedule.TaskID
-	delivery *delivery
-	// committers has who first committed each unit. One that keeps its sums may be committed again.
+	first schedule.TaskID
+	// committers has who first committed each unit, which commit is then told of, under the
+	// lock. One that keeps its sums or its result may be committed again.
 	committers []*member
-	step       int
+	commit     func(unit int, got result, reply runReply)
 	// outputs has each member's answer to its briefing.
-	outputs map[*member]*lazy[sight]
+	outputs lazies[*member, sight]
 
 	// grid is the result's file, if workers may write to it. briefing is what all are told of the result.
 	grid     *storage.Output
@@ -38,12 +43,24 @@ type multiplication struct {
 	unreadable bool
 }
 
+func (x *execution) newMultiplication(plan *mapmm.Plan, result *operand) *multiplication {
+	x.steps++
+	r := &multiplication{execution: x, plan: plan, operands: x.operands, result: result, step: x.steps}
+	if r.briefing.Hold = result != nil; r.briefing.Hold {
+		r.step = lastingStep(r.step)
+	}
+	if plan.Method == mapmm.SparseMethod && plan.Tasks > 0 {
+		r.plan = plan.WithRowCuts(shard.RowCuts(r.operands[0].outlines, min(plan.Tasks, wire.MaxList-2)))
+	}
+	return r
+}
+
 // Execute implements mapmm.Execution.
 func (x *execution) Execute(ctx context.Context, plan *mapmm.Plan, to mapmm.Destination) (_ mapmm.Report, err error) {
-	r := &multiplication{execution: x, plan: plan, step: x.step, outputs: map[*member]*lazy[sight]{}}
+	r := x.newMultiplication(plan, nil)
 	defer context.AfterFunc(ctx, func() { x.fail(context.Cause(ctx)) })()
 	defer func() {
-		if x.product.Repeats && err == nil {
+		if to.More && err == nil {
 			return
 		}
 		// A worker that is killed leaves the file that it was writing.
@@ -52,44 +69,52 @@ func (x *execution) Execute(ctx context.Context, plan *mapmm.Plan, to mapmm.Dest
 		}
 	}()
 	if plan.Tasks > 0 {
-		if err := r.run(to); err != nil {
-			return mapmm.Report{}, x.explain(err)
-		}
+		err = r.deliver(to)
 	}
-	if x.product.Repeats {
+	// The operands of earlier products may have been read again.
+	if err = x.explain(err); err != nil {
+		return mapmm.Report{}, err
+	}
+	if to.More {
 		return r.report(), nil
 	}
 	unconfirmed, err := x.dismiss()
 	if err == nil && unconfirmed && r.grid != nil {
 		err = r.grid.Detach()
 	}
-	return r.report(), err
+	report := r.report()
+	r.noteOutput(&report)
+	return report, err
 }
 
-func (r *multiplication) run(to mapmm.Destination) error {
-	if r.plan.Method == mapmm.SparseMethod {
-		r.plan = r.plan.WithRowCuts(shard.RowCuts(r.operands[0].outlines, min(r.plan.Tasks, wire.MaxList-2)))
-	}
-	r.units, r.briefing.Blueprint = cutUnits(r.plan, r.cores()), r.plan.Blueprint()
-	r.committers, r.delivery = make([]*member, len(r.units)), newDelivery(r.execution, r.plan, to.Output)
-	defer r.delivery.discard()
+func (r *multiplication) deliver(to mapmm.Destination) error {
+	d := newDelivery(r.execution, r.plan, to.Output)
+	defer d.discard()
+	r.commit = func(_ int, got result, _ runReply) { d.put(got) }
 	// Only the end of its seat makes sure that a worker writes no more.
-	if !r.product.Repeats {
+	if !to.More {
 		r.locateOutput(to)
 	}
+	r.start()
+	err := r.wait(func() bool { return r.scheduler.Done() })
+	r.delivered = blocks.Range{From: int64(r.first), To: int64(r.first) + int64(len(r.units))}
+	return cmp.Or(err, d.finish())
+}
+
+// start gives the units to the scheduler.
+func (r *multiplication) start() {
+	r.units, r.briefing.Blueprint = cutUnits(r.plan, r.cores()), r.plan.Blueprint()
+	r.committers = make([]*member, len(r.units))
 	works := make([]work, len(r.units))
 	for i := range works {
 		works[i] = func(ctx context.Context, m *member) (func(bool), error) { return r.attempt(ctx, m, i) }
 	}
 	r.update(func() {
 		r.first = schedule.TaskID(len(r.work))
-		tasks := r.schedulesOf(r.plan, r.units)
+		tasks := r.schedules()
 		r.settle(tasks)
 		r.add(tasks, works)
-		r.lastUnits = r.committers
 	})
-	err := r.wait(func() bool { return r.scheduler.Done() })
-	return cmp.Or(err, r.delivery.finish())
 }
 
 // locateOutput finds what workers must see to write the result themselves.
@@ -107,29 +132,19 @@ func (r *multiplication) locateOutput(to mapmm.Destination) {
 	}
 }
 
-func (r *multiplication) outputOf(m *member) *lazy[sight] {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.outputs[m] == nil {
-		r.outputs[m] = &lazy[sight]{}
-	}
-	return r.outputs[m]
-}
-
 func (r *multiplication) brief(m *member) (sight, error) {
-	return r.outputOf(m).get(func() (_ sight, err error) {
+	return r.outputs.of(m).get(func() (_ sight, err error) {
 		b := r.briefing
 		for side, o := range r.operands {
-			if b.Operands[side], err = o.routeTo(m, r.plan); err != nil {
+			if b.Operands[side], err = o.routeFor(m, r.plan, sides[side]); err != nil {
 				return sight{}, err
 			}
-			if o.streamsTo(m) {
-				r.openTunnel(m)
-			}
 		}
-		m.mayWrite.Store(b.Grid)
+		if b.Grid {
+			m.mayWrite.Store(true)
+		}
 		output, err := briefCall.Call(m.ctx, m.peer, toStep(m.seat, r.step, b))
-		if err == nil && !output.Reaches {
+		if err == nil && b.Grid && !output.Reaches {
 			m.mayWrite.Store(false)
 		}
 		return output, err
@@ -140,7 +155,7 @@ func (r *multiplication) request(m *member, i int) runRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	u := r.units[i]
-	request := runRequest{Directory: r.directoryFor(m), Tasks: u.tasks, Keep: u.keep, Unit: i, ToFile: !r.unreadable}
+	request := runRequest{Directory: r.directoryFor(m), Tasks: u.tasks, Keep: u.keep, Unit: i, Shard: u.shard, ToFile: !r.unreadable}
 	index := map[*member]int{}
 	for kept := u.sums.From; kept < u.sums.To; kept++ {
 		holder := r.members[r.scheduler.Holder(r.first+schedule.TaskID(kept))]
@@ -173,15 +188,16 @@ func (r *multiplication) attempt(ctx context.Context, m *member, i int) (func(bo
 		return nil, err
 	}
 	return func(committed bool) {
-		if m.received = max(m.received, reply.Received); request.Directory != nil {
-			m.knows = max(m.knows, request.Directory.Version)
+		m.received = max(m.received, reply.Received)
+		if m.learned(request.Directory); committed && r.result != nil {
+			r.publish(r.result.group)
 		}
 		if !committed || r.committers[i] != nil {
 			_ = got.file.Close()
 			return
 		}
 		r.committers[i], m.tasks = m, m.tasks+got.tasks.Len()
-		r.delivery.put(got)
+		r.commit(i, got, reply)
 	}, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
@@ -39,7 +40,10 @@ type execution struct {
 	// background counts all goroutines. Only they, or the job's caller, add to it.
 	background sync.WaitGroup
 
-	// operands changes only in Replace, under the lock.
+	// named has the matrices that the job started with. sides has those of the current
+	// product, and operands their forms once they are loaded; only the job's caller uses these two.
+	named    []*matrix
+	sides    [2]*matrix
 	operands [2]*operand
 	nonces   *files.Nonces
 	wire     *wire.Client
@@ -57,19 +61,21 @@ type execution struct {
 	members    []*member
 	candidates map[string]*candidate
 	attempts   map[schedule.AttemptID]context.CancelFunc
-	// shards is the number of tasks that are loads. They come first.
-	shards int
+	// loaded has all operands that are not freed, and shards the task that makes each shard.
+	loaded []*operand
+	shards []schedule.TaskID
 	// held has the shards that are on the driver, and adopting counts those that it is loading.
 	held     map[int]shard.Held
 	adopting int
 	// version counts the changes to the directory.
-	version    int
-	directory  *directory
-	classes    schedule.Class
-	tileGroups schedule.Group
-	// step numbers the products of a job that repeats. lastUnits has who ran each unit of the last one.
-	step      int
-	lastUnits []*member
+	version   int
+	directory *directory
+	// These count the classes, groups, operands and products so far.
+	classes        schedule.Class
+	groups         schedule.Group
+	numbers, steps int
+	// delivered is the tasks of the last product that went to a destination.
+	delivered blocks.Range
 	// waiting counts the callers that wait for workers. backlog says that the driver is too far behind them.
 	waiting   int
 	backlog   bool
@@ -91,9 +97,7 @@ func (c *Client) Start(ctx context.Context, product mapmm.Product) (mapmm.Execut
 	}
 	x.ctx, x.fail = context.WithCancelCause(ctx)
 	x.changed.L = &x.mu
-	for side := range x.operands {
-		x.operands[side] = x.newOperand(side)
-	}
+	x.nameMatrices()
 	shardCall.HandleStream(x.server, x.sendShard)
 	pieceCall.HandleStream(x.server, x.sendPiece)
 	x.background.Go(func() { _ = x.server.Serve(x.inbox) })
@@ -146,6 +150,21 @@ func (x *execution) add(tasks []schedule.Task, works []work) {
 	x.scheduler.Add(tasks)
 }
 
+// addShard returns the number of the shard that a task makes. It is called under the lock.
+func (x *execution) addShard(task schedule.TaskID) int {
+	if x.shards = append(x.shards, task); len(x.shards) == wire.MaxList {
+		x.fail(fmt.Errorf("the operands have more parts than the limit of %d", wire.MaxList-1))
+	}
+	return len(x.shards) - 1
+}
+
+// publish follows the commit of a shard. Nothing reads a group before it is complete. It is called under the lock.
+func (x *execution) publish(group schedule.Group) {
+	if x.scheduler.Complete(group) {
+		x.version++
+	}
+}
+
 func (x *execution) dispatch() {
 	if x.ctx.Err() != nil || x.backlog {
 		return
@@ -191,8 +210,8 @@ func (x *execution) keepTime() {
 	for range ticks(x.ctx) {
 		x.update(func() {
 			x.scheduler.Tick(time.Since(x.began))
-			for _, o := range x.operands {
-				o.adoptOrphans()
+			for _, mx := range x.named {
+				mx.adoptOrphans()
 			}
 			if starved++; x.waiting == 0 || x.backlog || x.scheduler.Running() > 0 || x.adopting > 0 && len(x.live()) > 0 {
 				starved = 0
@@ -234,10 +253,7 @@ func (x *execution) Capacity() mapmm.Capacity {
 	return c
 }
 
-// operandAt returns the operand on one side of the product.
-func (x *execution) operandAt(side partition.Side) *operand {
-	return x.operands[slices.Index(sides[:], side)]
-}
+func indexOf(side partition.Side) int { return slices.Index(sides[:], side) }
 
 // Close implements mapmm.Execution.
 func (x *execution) Close() {
@@ -250,7 +266,7 @@ func (x *execution) Close() {
 		x.senders.takeAll()
 		x.wire.Close()
 		x.nonces.Remove()
-		for _, o := range x.operands {
+		for _, o := range x.loaded {
 			o.free()
 		}
 		for _, held := range x.held {

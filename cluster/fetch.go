@@ -14,8 +14,11 @@ import (
 
 // Fetch implements mapmm.Execution.
 func (x *execution) Fetch(side partition.Side) (_ formats.Source, err error) {
-	o := x.operandAt(side)
-	means := shard.Means{Locate: o.locate, Scratch: x.product.Scratch, Sorting: make(slots, cap(x.senders)/2)}
+	o, sorting := x.operands[indexOf(side)], make(slots, cap(x.senders)/2)
+	if o.fetched != nil {
+		return o.fetched, nil
+	}
+	means := shard.Means{Locate: o.locate, Scratch: x.product.Scratch, Sorting: func() chan struct{} { return sorting }}
 	if x.product.Type == blocks.Float32 {
 		o.fetched, err = shard.Assemble[float32](x.ctx, o.layout, means)
 	} else {
@@ -34,9 +37,9 @@ func (o *operand) locate(id int) (shard.Held, shard.Pull) {
 			var m *member
 			if err := x.wait(func() bool {
 				if x.held[id] == nil {
-					m = x.members[x.scheduler.Holder(schedule.TaskID(id))]
+					m = x.members[x.scheduler.Holder(x.shards[id])]
 				}
-				return x.scheduler.Complete(o.group())
+				return x.scheduler.Complete(o.group)
 			}); err != nil {
 				return err
 			}

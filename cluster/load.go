@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -26,28 +25,52 @@ const (
 
 // Load implements mapmm.Execution.
 func (x *execution) Load(_ context.Context, side partition.Side, transposed bool, progress func(done, total int64)) (formats.Info, error) {
-	o := x.operandAt(side)
-	if o.loaded {
-		return o.layout.Info, nil
+	mx := x.sides[indexOf(side)]
+	o, err := mx.formOf(mx.info.Sparse && transposed || !mx.info.Sparse && mx.info.ColMajor, progress)
+	if err != nil {
+		return mx.info, x.explain(err)
 	}
-	o.layout.Form = shard.Form{Type: x.product.Type, Turned: o.info.Sparse && transposed || !o.info.Sparse && o.info.ColMajor}
-	if err := o.load(progress); err != nil {
-		return o.info, x.explain(err)
+	x.operands[indexOf(side)] = o
+	return o.layout.Info, nil
+}
+
+// formOf returns the matrix by rows or, if turned, by columns, and loads it so if need be.
+func (mx *matrix) formOf(turned bool, progress func(done, total int64)) (_ *operand, err error) {
+	if i := slices.IndexFunc(mx.forms, func(o *operand) bool { return o.layout.Turned == turned }); i >= 0 {
+		return mx.forms[i], nil
 	}
+	// Rows are best scaled while they are whole. Compressed arrays cost no more to read again than shards.
+	_, compressed := mx.Source().(formats.CompressedSource)
+	scales := turned && mx.info.Sparse && mx.Norm() != "" && !mx.info.Vector
+	o := mx.newOperand(turned)
+	if mx.passing || !scales && (len(mx.forms) == 0 || compressed) {
+		err = o.load(progress)
+	} else {
+		var other *operand
+		if other, err = mx.formOf(!turned, progress); err == nil {
+			err = o.turnFrom(other, progress)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.finishLayout()
+	return o, nil
+}
+
+// finishLayout follows the placing of all shards.
+func (o *operand) finishLayout() {
 	o.layout.Places = slices.DeleteFunc(o.layout.Places, func(p shard.Place) bool { return p.Box.IsEmpty() })
 	for _, outline := range o.outlines {
 		o.layout.Entries += outline.Entries
 	}
-	each := min(max(o.layout.Entries/(8*x.cores()), leastBand), largestBand)
+	each := min(max(o.layout.Entries/(8*o.x.cores()), leastBand), largestBand)
 	o.layout.Bands = shard.RowCuts(o.outlines, min(o.layout.Entries/each+1, wire.MaxList))
-	o.loaded = true
-	return o.layout.Info, nil
+	o.forms = append(o.forms, o)
 }
 
 // explain replaces an error by its cause if that is an input that has changed.
-func (x *execution) explain(err error) error {
-	return cmp.Or(x.operands[0].Source().Verify(), x.operands[1].Source().Verify(), err)
-}
+func (x *execution) explain(err error) error { return cmp.Or(x.verify(), err) }
 
 func (x *execution) cores() int64 {
 	c := x.Capacity()
@@ -74,13 +97,9 @@ func (o *operand) load(progress func(done, total int64)) error {
 		return err
 	}
 	o.layout.Info = info
-	o.place(driverShard(o.side), held.Outline(), 0)
-	x.update(func() { o.held, o.inPlace, x.held[driverShard(o.side)] = held, scanner == nil, held })
+	o.place(driverShard(o.number), held.Outline(), 0)
+	x.update(func() { o.held, o.inPlace, x.held[driverShard(o.number)] = held, scanner == nil, held })
 	return nil
-}
-
-func (o *operand) isSeen() bool {
-	return slices.ContainsFunc(o.x.members, func(m *member) bool { return !m.lost && m.sights[o.side].Reaches })
 }
 
 // hold loads a source on the driver, one at a time.
@@ -91,23 +110,6 @@ func (x *execution) hold(source formats.Source, form shard.Form, progress func(d
 	// It may run beside the senders and the delivery.
 	res.Memory /= 2
 	return shard.Load(x.ctx, source, form, res)
-}
-
-// adoptOrphans has the driver do the loads that no worker is left to do. It is called under the lock.
-func (o *operand) adoptOrphans() {
-	x := o.x
-	if o.loadHere == nil || o.isSeen() || len(x.live()) == 0 {
-		return
-	}
-	for _, id := range x.scheduler.Withdraw(o.class) {
-		x.adopting++
-		x.background.Go(func() {
-			if err := o.loadHere(id); err != nil {
-				x.fail(err)
-			}
-			x.update(func() { x.adopting-- })
-		})
-	}
 }
 
 // place adds a shard whose first row is the given one of the source.
@@ -140,9 +142,9 @@ func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total 
 	var requests []loadRequest
 	for group := range slices.Chunk(splits, int(each)) {
 		tasks = append(tasks, schedule.Task{Size: int64(len(group)), Only: o.class})
-		requests = append(requests, loadRequest{Side: o.side, Splits: group})
+		requests = append(requests, loadRequest{File: o.file, Splits: group})
 	}
-	first, replies, err := o.runLoads(tasks, func(i int, _ *member) loadRequest { return requests[i] }, scanner, progress)
+	first, replies, err := o.runLoads(tasks, func(i int, _ *member) (loadRequest, error) { return requests[i], nil }, scanner, progress)
 	if err != nil {
 		return err
 	}
@@ -157,49 +159,55 @@ func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total 
 
 // runLoads returns the number of the first shard, and what each load said. They are loaded
 // again if they are lost: by a worker or, given a scanner, at last by the driver.
-func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member) loadRequest, scanner formats.Scanner, progress func(done, total int64)) (first int, _ []loadReply, _ error) {
+func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member) (loadRequest, error), scanner formats.Scanner, progress func(done, total int64)) (first int, _ []loadReply, _ error) {
 	x, form := o.x, o.layout.Form
 	replies, loaded, done := make([]loadReply, len(tasks)), make([]bool, len(tasks)), 0
 	record := func(i int, reply loadReply) {
-		if x.version++; !loaded[i] {
+		if x.publish(o.group); !loaded[i] {
 			replies[i], loaded[i], done = reply, true, done+1
 			progress(int64(done), int64(len(tasks)))
 		}
 	}
-	loadHere := func(id schedule.TaskID) error {
-		share := shard.SomeSplits(scanner, request(int(id)-first, nil).Splits)
+	loadHere := func(i int) error {
+		r, _ := request(i, nil) // One for splits cannot fail.
+		share := shard.SomeSplits(scanner, r.Splits)
 		held, _, err := x.hold(share, form, nil)
 		if err == nil {
 			x.update(func() {
-				x.held[int(id)] = held
-				x.scheduler.Supply(id)
-				record(int(id)-first, loadReply{Outline: held.Outline(), Tally: share.Tally()})
+				x.held[first+i] = held
+				x.scheduler.Supply(x.shards[first+i])
+				record(i, loadReply{Outline: held.Outline(), Tally: share.Tally()})
 			})
 		}
 		return err
 	}
-	works := make([]work, len(tasks))
-	for i := range tasks {
-		tasks[i].Yields = o.group()
-		works[i] = func(ctx context.Context, m *member) (func(bool), error) {
-			r := request(i, m)
-			r.Shard, r.Form = first+i, form
-			reply, err := loadCall.Call(ctx, m.peer, to(m.seat, r))
-			return func(committed bool) {
-				if committed {
-					record(i, reply)
-				}
-			}, err
+	loadOn := func(ctx context.Context, m *member, i int) (func(bool), error) {
+		r, err := request(i, m)
+		if err != nil {
+			return nil, err
 		}
+		if r.Shard, r.Form = first+i, form; r.Turn != nil {
+			x.update(func() { r.Directory = x.directoryFor(m) })
+		}
+		reply, err := loadCall.Call(ctx, m.peer, to(m.seat, r))
+		return func(committed bool) {
+			if m.learned(r.Directory); committed {
+				record(i, reply)
+			}
+		}, err
 	}
 	x.update(func() {
-		first, x.shards = x.shards, x.shards+len(tasks)
-		if x.add(tasks, works); scanner != nil {
-			o.loadHere = loadHere
+		first = len(x.shards)
+		works := make([]work, len(tasks))
+		for i := range tasks {
+			id := schedule.TaskID(len(x.work) + i)
+			x.addShard(id)
+			tasks[i].Yields, works[i] = o.group, func(ctx context.Context, m *member) (func(bool), error) { return loadOn(ctx, m, i) }
+			if scanner != nil {
+				o.loadHere[id] = func() error { return loadHere(i) }
+			}
 		}
+		x.add(tasks, works)
 	})
-	if x.shards > wire.MaxList {
-		return 0, nil, fmt.Errorf("the operands have more parts than the limit of %d", wire.MaxList)
-	}
 	return first, replies, x.wait(func() bool { return done == len(tasks) })
 }

@@ -44,7 +44,7 @@ type member struct {
 	seat   string
 	peer   wire.Peer
 	status WorkerStatus
-	sights [2]sight
+	sights []sight
 	// ctx ends when the seat is given up. leash ends later: it holds the tunnel,
 	// whose end would tell the worker that its driver has died.
 	ctx, leash      context.Context
@@ -62,6 +62,13 @@ type member struct {
 }
 
 func (m *member) address() seatAddress { return seatAddress{m.Name, m.Address, m.seat} }
+
+// learned says that the seat has got a directory, unless that is nil.
+func (m *member) learned(d *directory) {
+	if d != nil {
+		m.knows = max(m.knows, d.Version)
+	}
+}
 
 func (x *execution) live() []*member {
 	return slices.DeleteFunc(slices.Clone(x.members), func(m *member) bool { return m.lost })
@@ -132,8 +139,8 @@ func (x *execution) admit(c *candidate) {
 		}
 		m.id, c.seated = x.scheduler.Join(partition.Worker{Zone: m.status.Zone, Threads: m.status.Threads}), true
 		x.members, x.version = append(x.members, m), x.version+1
-		for _, o := range x.operands {
-			o.allow(m)
+		for _, mx := range x.named {
+			mx.allow(m)
 		}
 		x.acquit(c)
 	})
@@ -144,25 +151,6 @@ func (s WorkerStatus) validate() error {
 		return fmt.Errorf("%s has no threads or no memory", s.Name)
 	}
 	return nil
-}
-
-// showFiles finds out which operands a member can read itself.
-func (x *execution) showFiles(m *member) (err error) {
-	request := lookRequest{Nonce: x.nonces.Name}
-	operands := x.currentOperands()
-	for side, o := range operands {
-		request.Descriptors[side], request.Manifests[side] = o.Descriptor(), o.manifest
-	}
-	if m.sights, err = lookCall.Call(m.ctx, m.peer, to(m.seat, request)); err != nil || !m.sights[0].Unproved && !m.sights[1].Unproved {
-		return err
-	}
-	for side, o := range operands {
-		if m.sights[side].Unproved {
-			x.nonces.PlantBeside(o.manifest)
-		}
-	}
-	m.sights, err = lookCall.Call(m.ctx, m.peer, to(m.seat, request))
-	return err
 }
 
 // openTunnel waits until a member needs one or its first heartbeat, which spares a short job a handshake.
@@ -199,7 +187,7 @@ func (x *execution) isMember(m *member) bool {
 
 // drain lets a member finish what it has. One whose disk holds parts stays for the whole job.
 func (x *execution) drain(m *member) {
-	if x.isMember(m) && !slices.ContainsFunc(x.operands[:], func(o *operand) bool { return o.spread.holds(m.Name) }) {
+	if x.isMember(m) && !slices.ContainsFunc(x.named, func(mx *matrix) bool { return mx.spread.holds(m.Name) }) {
 		m.draining = true
 		x.scheduler.Drain(m.id)
 		x.releaseIfDrained(m)
@@ -322,9 +310,9 @@ func (x *execution) directoryFor(m *member) *directory {
 		for i, m := range x.live() {
 			d.Seats, index[m.id] = append(d.Seats, m.address()), i
 		}
-		for id := range schedule.TaskID(x.shards) {
-			holder, held := index[x.scheduler.Holder(id)]
-			if x.held[int(id)] != nil {
+		for id, task := range x.shards {
+			holder, held := index[x.scheduler.Holder(task)]
+			if x.held[id] != nil {
 				holder = onDriver
 			} else if !held {
 				holder = onNobody

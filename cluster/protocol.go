@@ -47,7 +47,8 @@ const (
 // Calls from a driver to its seat, in the order of their use.
 const (
 	beatCall  = seatCall[wire.None, beatReply]("/beat")
-	lookCall  = seatCall[lookRequest, [2]sight]("/look")
+	lookCall  = seatCall[lookRequest, []sight]("/look")
+	layCall   = seatCall[route, wire.None]("/lay")
 	loadCall  = seatCall[loadRequest, loadReply]("/load")
 	briefCall = seatCall[briefing, sight]("/brief")
 	runCall   = seatCall[runRequest, runReply]("/run")
@@ -108,10 +109,14 @@ type beatReply struct{ Draining bool }
 var sides = [2]partition.Side{partition.Left, partition.Right}
 
 type lookRequest struct {
-	Descriptors [2]string
-	// Manifests are empty for operands that are no files.
-	Manifests [2]files.Manifest
-	Nonce     string
+	Files []shownFile
+	Nonce string
+}
+
+// shownFile is an operand that a job starts with. Its Manifest is empty if it is no file.
+type shownFile struct {
+	Descriptor string
+	Manifest   files.Manifest
 }
 
 // sight says whether a worker reaches one of the driver's files.
@@ -125,13 +130,21 @@ type sight struct {
 type loadRequest struct {
 	Shard int
 	Form  shard.Form
-	// The shard is either some splits of an operand that the seat has seen,
-	Side   int
+	// The shard is either some splits of a file that the seat has seen,
+	File   int
 	Splits []partition.Split
-	// or a part on the worker's own disk.
+	// or a part on the worker's own disk,
 	Folder folder
 	Part   partFile
 	Survey partition.Survey
+	// or some rows of the operand's other form, which lie where Directory says, if the seat does not know.
+	Turn      *turnRequest
+	Directory *directory
+}
+
+type turnRequest struct {
+	Operand int
+	Rows    blocks.Range
 }
 
 type loadReply struct {
@@ -149,19 +162,24 @@ type briefing struct {
 	// the result's folder. It may be empty.
 	Output, OutputName string
 	Grid               bool
+	// Hold says that the result stays on the workers instead, as shards.
+	Hold bool
 }
 
-// route is how a seat reads an operand: from the file itself if Direct, else as
+// route is how a seat reads an operand: from File itself if Direct, else as
 // Pieces if there are any, and else from the layout's shards.
 type route struct {
-	Layout shard.Layout
-	Direct bool
-	Pieces broadcast.Manifest
+	// Number names the operand. The seat keeps it to its end, unless it is Passing.
+	Number  int
+	Passing bool
+	Layout  shard.Layout
+	Direct  bool
+	File    int
+	Pieces  broadcast.Manifest
 }
 
-// driverShard numbers the shard that is all of an operand, on the driver. The
-// others have the numbers of the tasks that load them.
-func driverShard(side int) int { return -1 - side }
+// driverShard numbers the shard that is all of an operand, on the driver. The others count from 0.
+func driverShard(operand int) int { return -1 - operand }
 
 type seatAddress struct{ Worker, Address, Seat string }
 
@@ -184,6 +202,8 @@ type runRequest struct {
 	Unit  int
 	// A reduce pulls Sums instead.
 	Sums []keptSums
+	// Shard is the number of the result, if the briefing says to hold that.
+	Shard int
 	// ToFile asks for the result in a file beside the output, and not in the response.
 	ToFile bool
 }
@@ -197,6 +217,8 @@ type runReply struct {
 	// File and Bytes are those of a result that went ToFile.
 	File  string
 	Bytes int64
+	// Outlines are those of a result that is held.
+	Outlines []shard.Outline
 	// Received is all data that the seat has got from others so far.
 	Received int64
 }

@@ -32,36 +32,40 @@ func (r *multiplication) report() mapmm.Report {
 		report.Workers = append(report.Workers, workers[name])
 	}
 
-	if r.product.Repeats {
-		return report
-	}
-
-	// note words a detour. why returns "" for a member that did not take it.
-	note := func(format, subject string, why func(*member) string) {
-		affected, reason := map[string]bool{}, ""
-		for _, m := range members {
-			if text := why(m); text != "" {
-				affected[m.Name], reason = true, cmp.Or(reason, text)
-			}
-		}
-		if text := fmt.Sprintf(format, subject, len(affected), len(workers), reason); reason != "" && !slices.Contains(report.Notes, text) {
-			report.Notes = append(report.Notes, text)
-		}
-	}
-	for side, o := range r.operands {
-		note("the driver streamed %s for %d of %d workers: %s", o.info.Name, func(m *member) string {
+	for _, o := range r.operands {
+		r.note(&report, "the driver streamed %s for %d of %d workers: %s", o.info.Name, func(m *member) string {
 			if !o.streamsTo(m) {
 				return ""
 			}
-			return cmp.Or(m.sights[side].WhyNot, o.private, "the worker came too late to read it")
+			return cmp.Or(o.sightOf(m).WhyNot, o.private, "the worker came too late to read it")
 		})
 	}
-	note("the driver wrote %s for %d of %d workers: %s", cmp.Or(r.briefing.OutputName, "the result"), func(m *member) string {
-		output, _ := r.outputOf(m).get(nil)
+	return report
+}
+
+// noteOutput says why workers that were told of the output did not write to it.
+func (r *multiplication) noteOutput(report *mapmm.Report) {
+	r.note(report, "the driver wrote %s for %d of %d workers: %s", cmp.Or(r.briefing.OutputName, "the result"), func(m *member) string {
+		output, _ := r.outputs.of(m).get(nil)
 		if output.Reaches && r.unreadable {
 			return "it cannot read the worker's files"
 		}
 		return output.WhyNot
 	})
-	return report
+}
+
+// note words a detour. why returns "" for a member that did not take it.
+func (x *execution) note(report *mapmm.Report, format, subject string, why func(*member) string) {
+	x.mu.Lock()
+	members := x.members
+	x.mu.Unlock()
+	affected, reason := map[string]bool{}, ""
+	for _, m := range members {
+		if text := why(m); text != "" {
+			affected[m.Name], reason = true, cmp.Or(reason, text)
+		}
+	}
+	if text := fmt.Sprintf(format, subject, len(affected), len(report.Workers), reason); reason != "" && !slices.Contains(report.Notes, text) {
+		report.Notes = append(report.Notes, text)
+	}
 }

@@ -1,15 +1,19 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mapmm/mapmm/cluster/internal/wire"
+	"github.com/mapmm/mapmm/formats"
 )
 
 // seat is the state of one job on a worker.
@@ -30,37 +34,23 @@ type seat struct {
 	received atomic.Int64
 	tasks    atomic.Int64
 
-	// files and left are set once, and their locks are held meanwhile.
-	files [2]seenFile
-	left  lazy[laidOut]
-	first *step
+	// Each of these is set once, and its lock is held meanwhile.
+	proofs   lazies[int, proof]
+	sources  lazies[int, formats.Source]
+	operands lazies[laidKey, laidOut]
+	// sorting is the slots for gathering bands of the work that started last.
+	sorting atomic.Pointer[slots]
+	first   *step
 
 	mu        sync.Mutex
 	directory directory
 	// unreachable lists the seats that failed as the home of a piece.
 	unreachable map[string]bool
 	shards      map[int]*heldShard
-	latest      *step
-}
-
-// lazy is a value that is made on first use. A failure is not remembered.
-type lazy[V any] struct {
-	mu    sync.Mutex
-	made  bool
-	value V
-}
-
-// get returns the value. If it is not made yet and build is nil, it returns the zero one.
-func (l *lazy[V]) get(build func() (V, error)) (value V, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.made && build != nil {
-		if value, err = build(); err != nil {
-			return value, err
-		}
-		l.value, l.made = value, true
-	}
-	return l.value, nil
+	opened      []formats.Source
+	// steps has those that last, and latest is the last of the others.
+	steps  map[int]*step
+	latest *step
 }
 
 var (
@@ -91,6 +81,7 @@ func (w *Worker) newSeat(id string) *seat {
 	s.expiry = time.AfterFunc(lease, func() { s.cancel(errDriverGone) })
 	s.driver = wire.NewTunnel(s.ctx, "driver")
 	s.first = s.newStep(0)
+	s.steps = map[int]*step{0: s.first}
 	w.seated.Go(s.live)
 	return s
 }
@@ -105,15 +96,25 @@ func (s *seat) live() {
 	w.mu.Lock()
 	w.mu.Unlock() //nolint:staticcheck // It is a barrier.
 	s.calls.Wait()
-	a, _ := s.first.briefed.get(nil)
-	if a != nil {
-		a.closeOutput()
+	// Later steps use what the first holds.
+	steps := slices.SortedFunc(maps.Values(s.steps), func(a, b *step) int { return cmp.Compare(a.number, b.number) })
+	if s.latest != nil {
+		steps = slices.Insert(steps, 0, s.latest)
 	}
-	s.changed = s.verify(s.files[:])
+	for _, st := range steps {
+		if a, _ := st.briefed.get(nil); a != nil {
+			a.closeOutput()
+		}
+	}
+	s.changed = s.verifyShards()
+	for _, source := range s.opened {
+		s.changed = cmp.Or(source.Verify(), s.changed)
+	}
 	close(s.released)
 
-	s.latest.release()
-	s.first.release()
+	for _, st := range steps {
+		st.release()
+	}
 	s.driver.Client.Close()
 	w.mu.Lock()
 	delete(w.seats, s.id)

@@ -14,7 +14,6 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/npy"
-	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
@@ -28,8 +27,10 @@ type assignment struct {
 	room    tenant
 	runner  lazy[mapmm.Runner]
 	threads slots
-	// sortBytes is the part of room in which bands are gathered.
-	sortBytes int64
+	// sorting has a slot for each band that room lets be gathered at once.
+	sorting slots
+	// result is set if that stays here.
+	result shard.Result
 
 	// output says whether the seat reaches the result: grid if that is set, and else the folder of nonce.
 	output      sight
@@ -47,41 +48,35 @@ func (o operandsByName) Open(_ context.Context, name string) (formats.Source, er
 	return o[name], nil
 }
 
-// host is a mapmm.Host.
-type host struct {
-	operandsByName
-	resources reblock.Resources
-}
-
-func (h host) Resources() reblock.Resources { return h.resources }
-
 func (s *step) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) {
 	a, err := s.briefed.get(func() (*assignment, error) {
 		plan, err := b.Blueprint.Plan()
 		if err != nil {
 			return nil, err
 		}
-		plan.A.Descriptor, plan.B.Descriptor = string(sides[0]), string(sides[1])
+		// The operands come scaled.
+		plan.A.Descriptor, plan.B.Descriptor, plan.A.Norm, plan.B.Norm = string(sides[0]), string(sides[1]), "", ""
 		a := &assignment{plan: plan, operands: operandsByName{}, closeOutput: func() {}}
-		sorting, err := s.worker.fit(a, b.Blueprint.Capacity)
-		if err != nil {
+		if err := s.worker.fit(a, b.Blueprint.Capacity); err != nil {
 			return nil, err
 		}
-		means := shard.Means{Locate: s.locate, Scratch: s.worker.scratch, Sorting: sorting}
-		left, err := s.left.get(func() (laidOut, error) { return s.first.layOut(0, b.Operands[0], plan, means) })
-		if err == nil && !fitsPlan(left.layout, plan, 0) {
-			err = errLayout
+		for side, r := range b.Operands {
+			operand, err := s.layOut(r)
+			if err != nil {
+				return nil, err
+			}
+			if !fitsPlan(operand.layout, plan, side) {
+				return nil, errors.New("an operand is not laid out as the plan needs it")
+			}
+			a.operands[string(sides[side])] = operand.Operand
 		}
-		if err != nil {
-			return nil, err
-		}
-		right, err := s.layOut(1, b.Operands[1], plan, means)
-		if err != nil {
-			return nil, err
-		}
-		a.operands[string(sides[0])], a.operands[string(sides[1])] = left.Operand, right.Operand
 		s.atEnd(func() { s.worker.admission.drop(&a.room) })
-		a.output = sightOf(s.reachOutput(a, b))
+		if b.Hold {
+			a.result = shard.NewResult(plan.Header(), s.worker.scratch)
+			s.first.atEnd(func() { _ = a.result.Close() })
+		} else {
+			a.output = sightOf(s.reachOutput(a, b))
+		}
 		return a, nil
 	})
 	if err != nil {
@@ -96,14 +91,26 @@ type laidOut struct {
 	layout shard.Layout
 }
 
-var errLayout = errors.New("an operand is not laid out as the plan needs it")
+// laidKey names an operand that lasts. One product may want it as pieces, and another not.
+type laidKey struct {
+	number   int
+	asPieces bool
+}
 
-// layOut returns an operand that lasts as long as the step.
-func (s *step) layOut(side int, r route, plan *mapmm.Plan, means shard.Means) (laidOut, error) {
-	if !fitsPlan(r.Layout, plan, side) {
-		return laidOut{}, errLayout
+// layOut returns an operand that lasts as long as the seat or, if it is passing, as the step.
+func (s *step) layOut(r route) (laidOut, error) {
+	if r.Passing {
+		return s.assemble(r)
 	}
-	operand, err := s.operand(side, r, plan.Type, means)
+	return s.operands.of(laidKey{r.Number, r.Pieces.Size > 0}).get(func() (laidOut, error) { return s.first.assemble(r) })
+}
+
+func (s *step) assemble(r route) (laidOut, error) {
+	open := operandOf[float64]
+	if r.Layout.Type == blocks.Float32 {
+		open = operandOf[float32]
+	}
+	operand, err := open(s, r, shard.Means{Locate: s.locate, Scratch: s.worker.scratch, Sorting: func() chan struct{} { return *s.sorting.Load() }})
 	if err == nil {
 		s.atEnd(operand.Free)
 	}
@@ -123,46 +130,39 @@ func fitsPlan(l shard.Layout, plan *mapmm.Plan, side int) bool {
 	return l.Turned == l.Info.ColMajor && planned.ColMajor == (l.Turned != transposed)
 }
 
-// fit gives a job as many threads as the worker has memory for, and returns its slots for gathering bands.
-func (w *Worker) fit(a *assignment, planned mapmm.Capacity) (sorting slots, _ error) {
+// fit gives a job as many threads as the worker has memory for.
+func (w *Worker) fit(a *assignment, planned mapmm.Capacity) error {
 	shared, each := saturate.Add(a.plan.Steps.CacheBytes, shard.SortBytes), saturate.Add(a.plan.ThreadBytes, unitBytes)
 	threads := min(int64(w.opts.Threads), int64(a.plan.Threads), (w.budget.Work-shared)/each)
 	if threads < 1 && planned.Memory > w.budget.planMemory() {
-		return nil, &wire.Fault{Lost: true, Culprit: unfit, Message: fmt.Sprintf("%s has too little memory for a job that was planned without it: a task needs %s",
+		return &wire.Fault{Lost: true, Culprit: unfit, Message: fmt.Sprintf("%s has too little memory for a job that was planned without it: a task needs %s",
 			w.identity.Name, humanize.IBytes(uint64(saturate.Add(shared, each))))}
 	}
 	threads = max(1, threads)
 	bytes := min(w.budget.Work, saturate.Add(shared, saturate.Mul(threads, each)))
 	moreSorts := min(threads-1, (w.budget.Work-bytes)/shard.SortBytes)
 	a.threads, a.room.bytes = make(slots, threads), bytes+moreSorts*shard.SortBytes
-	a.sortBytes = (1 + moreSorts) * shard.SortBytes
+	a.sorting = make(slots, 1+moreSorts)
 	a.room.evict = func() {
 		if runner, _ := a.runner.get(nil); runner != nil {
 			_ = runner.Close() // Its operands neither change nor close.
 		}
 		a.runner = lazy[mapmm.Runner]{}
 	}
-	return make(slots, 1+moreSorts), nil
+	return nil
 }
 
-func (s *step) operand(side int, r route, t blocks.Type, means shard.Means) (shard.Operand, error) {
-	if t == blocks.Float32 {
-		return operandOf[float32](s, side, r, means)
-	}
-	return operandOf[float64](s, side, r, means)
-}
-
-func operandOf[T blocks.Float](s *step, side int, r route, means shard.Means) (shard.Operand, error) {
+func operandOf[T blocks.Float](s *step, r route, means shard.Means) (shard.Operand, error) {
 	if err := r.Pieces.Validate(); err != nil {
 		return nil, err
 	}
 	switch {
 	case r.Direct:
-		source, err := s.open(side)
+		source, err := s.open(r.File)
 		if err != nil {
 			return nil, err
 		}
-		return shard.Direct[T](s.ctx, r.Layout, source, reblock.Resources{Threads: 1, Memory: shard.SortBytes, Scratch: means.Scratch})
+		return shard.Direct[T](s.ctx, r.Layout, source, means)
 	case r.Pieces.Size > 0:
 		return shard.Copied[T](s.ctx, r.Layout, s.replica.Open(r.Pieces), means)
 	}

@@ -15,27 +15,23 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-// seenFile is an operand whose files the worker may have too.
-type seenFile struct {
-	proved lazy[proof]
-	source lazy[formats.Source]
-}
-
+// proof is that the worker has the files of an operand.
 type proof struct {
 	files      storage.FS
 	descriptor string
 }
 
-func (s *seat) look(_ context.Context, request lookRequest, _ io.Writer) (sights [2]sight, _ error) {
-	for side, manifest := range request.Manifests {
-		if len(manifest) == 0 {
+func (s *seat) look(_ context.Context, request lookRequest, _ io.Writer) ([]sight, error) {
+	sights := make([]sight, len(request.Files))
+	for i, file := range request.Files {
+		if len(file.Manifest) == 0 {
 			continue
 		}
-		_, err := s.files[side].proved.get(func() (proof, error) {
-			view, err := s.worker.roots.Prove(manifest, request.Nonce)
-			return proof{view, request.Descriptors[side]}, err
+		_, err := s.proofs.of(i).get(func() (proof, error) {
+			view, err := s.worker.roots.Prove(file.Manifest, request.Nonce)
+			return proof{view, file.Descriptor}, err
 		})
-		sights[side] = sightOf(err)
+		sights[i] = sightOf(err)
 	}
 	return sights, nil
 }
@@ -48,31 +44,26 @@ func sightOf(err error) sight {
 }
 
 // open returns the source of an operand that the seat has seen.
-func (s *seat) open(side int) (formats.Source, error) {
-	if side < 0 || side >= len(s.files) {
-		return nil, errors.New("there is no such operand")
-	}
-	return s.files[side].source.get(func() (formats.Source, error) {
-		proved, _ := s.files[side].proved.get(nil)
+func (s *seat) open(file int) (formats.Source, error) {
+	return s.sources.of(file).get(func() (formats.Source, error) {
+		proved, _ := s.proofs.of(file).get(nil)
 		if proved.files == nil {
 			return nil, errors.New("the worker does not have the operand's files")
 		}
 		source, err := all.Opener{Files: proved.files, Scratch: s.worker.opts.Scratch}.Open(s.ctx, proved.descriptor)
-		// Shards hold the file's own values, and the runner scales them.
+		// Shards hold the file's own values, which are scaled as they are assembled.
 		if source, _ = formats.Unscaled(source); err == nil {
 			s.first.atEnd(func() { _ = source.Close() })
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.opened = append(s.opened, source)
 		}
 		return source, err
 	})
 }
 
-// verify fails if any of some operands, or a part that is read in place, has changed.
-func (s *seat) verify(seen []seenFile) (err error) {
-	for side := range seen {
-		if source, _ := seen[side].source.get(nil); source != nil {
-			err = cmp.Or(err, source.Verify())
-		}
-	}
+// verifyShards fails if a part that is read in place has changed.
+func (s *seat) verifyShards() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, held := range s.shards {
@@ -119,9 +110,13 @@ func (w *Worker) loading(ctx context.Context, load func(reblock.Resources) error
 func (s *seat) load(ctx context.Context, request loadRequest, _ io.Writer) (loadReply, error) {
 	var held *heldShard
 	if err := s.worker.loading(ctx, func(res reblock.Resources) (err error) {
-		if request.Part.Name != "" {
+		switch {
+		case request.Turn != nil:
+			s.learn(request.Directory)
+			held, err = s.loadTurned(ctx, *request.Turn, res)
+		case request.Part.Name != "":
 			held, err = s.worker.loadPart(ctx, request, res)
-		} else {
+		default:
 			held, err = s.loadSplits(ctx, request, res)
 		}
 		return err
@@ -129,18 +124,23 @@ func (s *seat) load(ctx context.Context, request loadRequest, _ io.Writer) (load
 		return loadReply{}, err
 	}
 	held.reply.Outline = held.Outline()
+	return s.keepShard(request.Shard, held).reply, nil
+}
+
+// keepShard returns the shard that has a number from now on. That is the first, which may be in use.
+func (s *seat) keepShard(id int, held *heldShard) *heldShard {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.shards[request.Shard] != nil {
-		held.free() // The first one may be in use.
+	if s.shards[id] != nil {
+		held.free()
 	} else {
-		s.shards[request.Shard], s.first.cleanups = held, append(s.first.cleanups, held.free)
+		s.shards[id], s.first.cleanups = held, append(s.first.cleanups, held.free)
 	}
-	return s.shards[request.Shard].reply, nil
+	return s.shards[id]
 }
 
 func (s *seat) loadSplits(ctx context.Context, request loadRequest, res reblock.Resources) (*heldShard, error) {
-	source, err := s.open(request.Side)
+	source, err := s.open(request.File)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
-	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -24,10 +23,12 @@ func (s *step) run(ctx context.Context, request runRequest, data io.Writer) (rep
 		return reply, errNotBriefed
 	}
 	s.learn(request.Directory)
-	compute := func(out mapmm.Output) error { return cmp.Or(s.compute(ctx, a, request, out), s.verify(nil)) }
+	compute := func(out mapmm.Output) error { return cmp.Or(s.compute(ctx, a, request, out), s.verifyShards()) }
 	switch {
 	case request.Keep:
 		err = s.keep(a, request.Unit, compute)
+	case a.result != nil:
+		reply.Outlines, err = s.holdResult(a, request.Shard, compute)
 	case a.grid != nil:
 		// The thread is free for the next unit while this one waits for the disk.
 		if err = compute(a.grid); err == nil {
@@ -52,6 +53,7 @@ func (s *step) compute(ctx context.Context, a *assignment, request runRequest, o
 		return err
 	}
 	defer w.admission.leave(&a.room)
+	s.sorting.Store(&a.sorting)
 	return a.threads.run(ctx, func() error {
 		return w.threads.run(ctx, func() error {
 			sum := mapmm.NewSum(a.plan.Job, w.scratch, out)
@@ -72,9 +74,8 @@ func (s *step) compute(ctx context.Context, a *assignment, request runRequest, o
 
 func (s *step) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, out mapmm.Output) error {
 	runner, err := a.runner.get(func() (mapmm.Runner, error) {
-		// No task has memory before the runner is open, and the runner outlives this unit.
-		res := reblock.Resources{Threads: cap(a.threads), Memory: max(shard.SortBytes, a.room.bytes-a.sortBytes), Scratch: s.worker.scratch}
-		return mapmm.OpenRunner(s.ctx, a.plan.Job, host{a.operands, res}, mapmm.Options{})
+		// The runner outlives this unit.
+		return mapmm.OpenRunner(s.ctx, a.plan.Job, a.operands, mapmm.Options{})
 	})
 	for i := tasks.From; i < tasks.To && err == nil; i++ {
 		if task := a.plan.Task(i); !task.Box().IsEmpty() {
@@ -84,6 +85,24 @@ func (s *step) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, 
 	}
 	return err
 }
+
+// holdResult makes a shard of a unit's finished cells.
+func (s *step) holdResult(a *assignment, id int, compute func(mapmm.Output) error) ([]shard.Outline, error) {
+	held, outlines, err := a.result.Collect(func(put shard.Put) error { return compute(collector(put)) })
+	if err == nil {
+		s.keepShard(id, &heldShard{Held: held})
+	}
+	return outlines, err
+}
+
+// collector is the mapmm.Output of a result that is held.
+type collector shard.Put
+
+func (c collector) Put(_ context.Context, task mapmm.Task, block blocks.Block) error {
+	return c(task.Box(), block)
+}
+
+func (collector) Done(context.Context, mapmm.Task) error { return nil }
 
 // keep holds a unit's partial sums in scratch for the reduce.
 func (s *step) keep(a *assignment, unit int, compute func(mapmm.Output) error) error {

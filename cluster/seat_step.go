@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -10,8 +11,8 @@ import (
 	"github.com/mapmm/mapmm/formats"
 )
 
-// step is the state of one product on a seat. Step 0 lasts as long as the seat. A job that
-// keeps its left operand has that there, and multiplies in steps from 1 on, of which each ends the one before.
+// step is the state of one product on a seat. Each step from 1 on ends the one before. The others last
+// as long as the seat: step 0, which has what all share, and those whose results are held.
 type step struct {
 	*seat
 	number  int
@@ -26,6 +27,9 @@ type step struct {
 	cleanups []func()
 }
 
+// lastingStep returns the number of the nth step if that must last.
+func lastingStep(n int) int { return -n }
+
 func (s *seat) newStep(number int) *step {
 	st := &step{seat: s, number: number, pieces: s.worker.scratch.NewFile(), holds: 1, sums: map[int]*io.SectionReader{}}
 	st.replica = broadcast.NewReplica(st.pieces, s.worker.shelf, st.pieceFromHome, st.pieceFromDriver)
@@ -35,16 +39,16 @@ func (s *seat) newStep(number int) *step {
 // hold returns a step, which the caller must release, or nil if it is over.
 func (s *seat) hold(number int) *step {
 	s.mu.Lock()
-	st, ended := s.first, s.latest
-	if number > 0 && (ended == nil || number > ended.number) {
+	if ended := s.latest; number > 0 && (ended == nil || number > ended.number) {
 		s.latest = s.newStep(number)
 		defer ended.release()
+	} else if number < 0 && s.steps[number] == nil {
+		s.steps[number] = s.newStep(number)
 	}
 	defer s.mu.Unlock()
-	if number != 0 {
-		if st = s.latest; st == nil || st.number != number {
-			return nil
-		}
+	st := cmp.Or(s.steps[number], s.latest)
+	if st.number != number {
+		return nil
 	}
 	st.holds++
 	return st

@@ -196,8 +196,8 @@ func (o *operand) loadParts(progress func(done, total int64)) error {
 			tasks[i] = schedule.Task{Size: file.Size, Only: o.partClass(i)}
 		}
 	}
-	first, replies, err := o.runLoads(tasks, func(i int, m *member) loadRequest {
-		return loadRequest{Folder: s.folder, Part: s.parts[i].copies[m.Name], Survey: s.survey}
+	first, replies, err := o.runLoads(tasks, func(i int, m *member) (loadRequest, error) {
+		return loadRequest{Folder: s.folder, Part: s.parts[i].copies[m.Name], Survey: s.survey}, nil
 	}, nil, progress)
 	if err != nil {
 		return err

@@ -18,8 +18,6 @@ const (
 	// unitSize bounds what a loss costs.
 	unitSize  = 256 << 20
 	mostUnits = 1 << 20
-	// firstTileGroup follows the groups of the two operands' shards.
-	firstTileGroup = 3
 )
 
 // unit is some adjacent tasks of a plan, or the reduce of one tile.
@@ -29,6 +27,8 @@ type unit struct {
 	keep bool
 	// sums is the units whose sums a reduce adds up.
 	sums blocks.Range
+	// shard is the number of its finished cells, if the result is held.
+	shard int
 }
 
 // cutUnits returns units that each are whole tiles, or else lie within one.
@@ -53,53 +53,55 @@ func cutUnits(plan *mapmm.Plan, cores int64) (units []unit) {
 	return units
 }
 
-// schedulesOf describes units to the scheduler. It is called under the lock.
-func (x *execution) schedulesOf(plan *mapmm.Plan, units []unit) []schedule.Task {
-	var shards []schedule.Group
-	for _, o := range x.operands {
-		if o.held == nil {
-			shards = append(shards, o.group())
-		}
-	}
-	near := x.nearness(plan)
-	tasks, tile := make([]schedule.Task, len(units)), firstTileGroup+x.tileGroups
-	defer func() { x.tileGroups = tile - firstTileGroup }()
-	for i, u := range units {
+// schedules describes the units to the scheduler. It is called under the lock.
+func (r *multiplication) schedules() []schedule.Task {
+	shards, near := slices.Concat(r.operands[0].needs(), r.operands[1].needs()), r.nearness()
+	tasks := make([]schedule.Task, len(r.units))
+	for i, u := range r.units {
+		tile := r.groups + 1
 		if u.sums.Len() > 0 {
-			tasks[i], tile = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile+1
-			continue
+			tasks[i], r.groups = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile
+		} else {
+			tasks[i] = schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: r.plan.HasSparseResult() && r.result == nil}
 		}
-		if tasks[i] = (schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: plan.HasSparseResult()}); u.keep {
+		if u.keep {
 			tasks[i].Yields = tile
+		} else if r.result != nil {
+			tasks[i].Yields, r.units[i].shard = r.result.group, r.addShard(r.first+schedule.TaskID(i))
 		}
 	}
 	return tasks
 }
 
+// streamed returns the operand that is not broadcast.
+func (r *multiplication) streamed() *operand { return r.operands[indexOf(r.plan.Side.Other())] }
+
 // nearness returns what tells the workers that have a unit's share of the streamed operand, unless all do.
-func (x *execution) nearness(plan *mapmm.Plan) func(unit) []schedule.WorkerID {
-	o := x.operandAt(plan.Side.Other())
+func (r *multiplication) nearness() func(unit) []schedule.WorkerID {
+	o, plan, side := r.streamed(), r.plan, r.plan.Side.Other()
 	if o.held == nil {
-		return func(u unit) []schedule.WorkerID { return o.holderOf(plan, u) }
+		return func(u unit) []schedule.WorkerID {
+			box := plan.Reads(plan.Task((u.tasks.From+u.tasks.To)/2), side)
+			if reference := [2]mapmm.Reference{plan.A, plan.B}[indexOf(side)]; reference.Transposed != o.layout.Turned {
+				box = box.T()
+			}
+			return o.holderOf(box)
+		}
 	}
 	var readers []schedule.WorkerID
-	for _, m := range x.live() {
+	for _, m := range r.live() {
 		if !o.streamsTo(m) {
 			readers = append(readers, m.id)
 		}
 	}
-	if len(readers) == len(x.live()) {
+	if len(readers) == len(r.live()) {
 		readers = nil
 	}
 	return func(unit) []schedule.WorkerID { return readers }
 }
 
-// holderOf returns the holder of the middle of what a unit reads, if just one shard has that.
-func (o *operand) holderOf(plan *mapmm.Plan, u unit) []schedule.WorkerID {
-	box := plan.Reads(plan.Task((u.tasks.From+u.tasks.To)/2), sides[o.side])
-	if reference := [2]mapmm.Reference{plan.A, plan.B}[o.side]; reference.Transposed != o.layout.Turned {
-		box = box.T()
-	}
+// holderOf returns the worker that holds the middle of a box, if just one shard has that.
+func (o *operand) holderOf(box blocks.Box) []schedule.WorkerID {
 	middle := blocks.Range{To: 1}
 	line := blocks.Box{Rows: middle, Cols: box.Cols}.Moved(box.Rows.From+box.Rows.Len()/2, 0)
 	if !o.layout.Info.Sparse {
@@ -107,8 +109,8 @@ func (o *operand) holderOf(plan *mapmm.Plan, u unit) []schedule.WorkerID {
 	}
 	touches := func(p shard.Place) bool { return !p.Box.Intersect(line).IsEmpty() }
 	i := slices.IndexFunc(o.layout.Places, touches)
-	if i < 0 || slices.ContainsFunc(o.layout.Places[i+1:], touches) {
+	if i < 0 || o.held != nil || slices.ContainsFunc(o.layout.Places[i+1:], touches) {
 		return nil
 	}
-	return []schedule.WorkerID{o.x.scheduler.Holder(schedule.TaskID(o.layout.Places[i].Shard))}
+	return []schedule.WorkerID{o.x.scheduler.Holder(o.x.shards[o.layout.Places[i].Shard])}
 }

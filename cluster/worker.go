@@ -62,6 +62,8 @@ type Worker struct {
 	shelf            *broadcast.Shelf
 	admission        *admission
 	threads, senders slots
+	// loadSorts never makes a load wait.
+	loadSorts slots
 
 	mu       sync.Mutex
 	seats    map[string]*seat
@@ -87,7 +89,7 @@ func NewWorker(opts WorkerOptions) (_ *Worker, err error) {
 	w := &Worker{
 		opts: opts, identity: WorkerStatus{Zone: opts.Zone, Kernel: kernels.Name(), Threads: opts.Threads, Memory: opts.Memory},
 		budget: b, scratch: spill.NewStore(opts.Scratch, b.Scratch/2), shelf: broadcast.NewShelf(b.Scratch / 2),
-		admission: newAdmission(b.Work), threads: make(slots, opts.Threads), senders: make(slots, b.senders),
+		admission: newAdmission(b.Work), threads: make(slots, opts.Threads), senders: make(slots, b.senders), loadSorts: make(slots, opts.Threads),
 		server: wire.NewServer(opts.Log), seats: map[string]*seat{},
 	}
 	if w.roots, err = files.OpenRoots(opts.DataDirs); err != nil {
@@ -184,6 +186,7 @@ func (w *Worker) route() {
 	tunnelCall.Handle(w.server, w.offerTunnel)
 	onSeat(w, beatCall, (*seat).beat)
 	onSeat(w, lookCall, (*seat).look)
+	onSeat(w, layCall, (*seat).lay)
 	onSeat(w, loadCall, (*seat).load)
 	onStep(w, briefCall, (*step).brief)
 	onStep(w, runCall, (*step).run)

@@ -18,7 +18,7 @@ import (
 // cutLeft cuts A into bands if they may spare it a spool. That settles its rows.
 func (in *operands[T]) cutLeft(ctx context.Context, s *session) (err error) {
 	a := in.a
-	if s.Executor != nil || s.repeats || in.twins || in.refA.Transposed || a.info.Sparse || in.b.info.Sparse || a.norm != "" {
+	if s.Executor != nil || a.twin != nil || in.b.twin == a || in.refA.Transposed || a.info.Sparse || in.b.info.Sparse || a.norm != "" {
 		return nil
 	}
 	if a.bands, err = reblock.CutBands(ctx, a.source); err != nil {

@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -34,6 +35,8 @@ func (p *Plan) Blueprint() Blueprint {
 	}
 }
 
+var errOtherPlan = errors.New("the plan differs from the one that this build makes; run the same build of mapmm everywhere")
+
 // Plan makes the plan again.
 func (b Blueprint) Plan() (*Plan, error) {
 	opts := Options{
@@ -50,15 +53,19 @@ func (b Blueprint) Plan() (*Plan, error) {
 		return nil, errors.New("a size in the plan is out of range")
 	}
 	opts.Memory = b.Capacity.Memory
-	p, err := newPlan(b.A, b.B, opts, b.Capacity.Workers)
-	if err != nil {
-		return nil, err
+	makePlan := newPlan
+	if b.Job.IsOnePass() {
+		makePlan = planOnePass
+	}
+	p, err := makePlan(b.A, b.B, opts, b.Capacity.Workers)
+	if p == nil {
+		return nil, cmp.Or(err, errOtherPlan)
 	}
 	if p.Cut.BestFirst = b.Job.Cut.BestFirst; p.Method == SparseMethod {
 		p.rowCuts = b.RowCuts
 	}
 	if p.Job != b.Job || p.Tasks == 0 || p.Task(p.Tasks-1) != b.Last {
-		return nil, errors.New("the plan differs from the one that this build makes; run the same build of mapmm everywhere")
+		return nil, errOtherPlan
 	}
 	return p, nil
 }

@@ -30,10 +30,6 @@ type session struct {
 	budget   budget
 	scratch  *spill.Store
 	progress reporter
-	// repeats says that the left operand is kept for many products.
-	repeats bool
-	// host is set in a runner whose opener is one.
-	host Host
 }
 
 func newSession(opts Options) (*session, error) {

@@ -35,6 +35,14 @@ func clusterOf(t testing.TB) *testCluster {
 	return nil
 }
 
+func clientOf(t testing.TB, started *testenv.Cluster) *cluster.Client {
+	key, err := cluster.ReadKey(started.KeyFile)
+	require.NoError(t, err)
+	client, err := cluster.NewClient(cluster.Options{Key: key, Addresses: []string{started.Workers[0].Address}})
+	require.NoError(t, err)
+	return client
+}
+
 // seedsOf returns fewer for a cluster, on which each job takes longer.
 func seedsOf(t testing.TB, local uint64) uint64 {
 	if clusterOf(t) != nil {
@@ -79,16 +87,15 @@ func TestOnACluster(t *testing.T) {
 	for _, workers := range sizes {
 		t.Run(fmt.Sprint(workers, " workers"), func(t *testing.T) {
 			started := testenv.NewCluster(t, workers)
-			key, err := cluster.ReadKey(started.KeyFile)
-			require.NoError(t, err)
-			client, err := cluster.NewClient(cluster.Options{Key: key, Addresses: []string{started.Workers[0].Address}})
-			require.NoError(t, err)
-			clusters.Store(t.Name(), &testCluster{client: client, dir: started.Dir})
+			clusters.Store(t.Name(), &testCluster{client: clientOf(t, started), dir: started.Dir})
 
 			t.Run("products", TestProductsAreRightAndHaveTheSameBits)
 			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
 			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
 			t.Run("chains", TestChainsMatchGonum)
+			t.Run("chain bits", TestAChainHasTheBitsOfItsProducts)
+			t.Run("chain vectors", TestAVectorBetweenProductsIsARowOrAColumn)
+			t.Run("one pass", TestOnePassGivesTheBitsOfTwoProducts)
 			t.Run("kept", TestAKeptOperandGivesTheBitsOfSingleProducts)
 			t.Run("normalized", TestAKeptOperandIsNormalizedOnce)
 			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)

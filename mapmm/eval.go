@@ -3,140 +3,218 @@ package mapmm
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"slices"
+	"time"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/chain"
-	"github.com/mapmm/mapmm/internal/spill"
 )
 
-// Expression is a product of named operands, such as "X.T @ (X @ v)".
-type Expression struct{ tree *chain.Expr }
+// Evaluation is how an expression was worked out.
+type Evaluation struct {
+	// Order is the expression with all its parentheses.
+	Order Expression
+	// Products are in the order in which they were made. X.T @ (X @ v) in one pass counts as one.
+	Products []Subproduct
+}
 
-// ParseExpression reads names, "@", ".T" and parentheses. There must be a product.
-func ParseExpression(text string) (Expression, error) {
-	tree, err := chain.Parse(text)
-	if err == nil && tree.Factors == nil {
-		err = errors.New(`the expression has no "@", so there is nothing to multiply`)
-	}
+// Subproduct is a part of an expression, and the summary of its product. The counts run from the first product on.
+type Subproduct struct {
+	Expression Expression
+	Summary
+}
+
+// Eval writes the value of an expression to target. All products are of one type, and a top-k
+// or a threshold cuts only the last. The others wait in scratch, where they were computed.
+// An operand is parsed once, however often it appears.
+func Eval(ctx context.Context, e Expression, operands map[string]Operand, target formats.Target, opts Options) (Evaluation, error) {
+	return evaluate(ctx, e, request{operands: operands, target: target}, opts)
+}
+
+// ExplainEval returns the plans that Eval would follow, if the entries of sparse products
+// are as estimated. It reads an operand only if nothing else tells its shape.
+func ExplainEval(ctx context.Context, e Expression, operands map[string]Operand, opts Options) (Evaluation, error) {
+	return evaluate(ctx, e, request{operands: operands, onlyPlans: true}, opts)
+}
+
+type request struct {
+	operands  map[string]Operand
+	target    formats.Target
+	onlyPlans bool
+}
+
+func evaluate(ctx context.Context, e Expression, r request, opts Options) (Evaluation, error) {
+	ordered, err := e.Order(r.operands)
 	if err != nil {
-		return Expression{}, err
+		return Evaluation{}, err
 	}
-	return Expression{tree}, nil
-}
-
-// Names returns those of the operands, each once.
-func (e Expression) Names() []string { return e.tree.Names() }
-
-func (e Expression) String() string { return e.tree.String() }
-
-// Order returns the expression with all the parentheses that Eval goes by. Its own
-// stand, and the rest follow from shapes and entries alone. Nothing is read.
-func (e Expression) Order(operands map[string]Operand) (Expression, error) {
-	if e.tree == nil {
-		return e, errors.New("the expression is empty")
-	}
+	valueType := blocks.Float32
 	for _, name := range e.Names() {
-		if operands[name].source == nil {
-			return e, fmt.Errorf("the expression's name %s has no operand", name)
-		}
+		operand := r.operands[name]
+		valueType, err = opts.resultType(valueType, operand.source.Info().Type), cmp.Or(err, operand.norm.Validate())
 	}
-	ordered := chain.Order(e.tree, func(name string) chain.Shape {
-		info := operands[name].source.Info()
-		info = oriented(info, operands[name].transposed && !info.Vector)
-		return chain.Shape{Rows: float64(info.Rows), Cols: float64(info.Cols), Entries: float64(max(0, info.Entries)), Sparse: info.Sparse, Vector: info.Vector}
-	})
-	_, err := outline(ordered, operands)
-	return Expression{ordered}, err
+	opts.Type = valueType
+	s, invalid := newSession(opts)
+	if err = cmp.Or(invalid, err); err != nil {
+		return Evaluation{}, err
+	}
+	work := evaluateAs[float64]
+	if valueType == blocks.Float32 {
+		work = evaluateAs[float32]
+	}
+	products, err := work(ctx, s, ordered.tree, r)
+	return Evaluation{ordered, products}, err
 }
 
-// outline describes a product as far as that is known, and fails if shapes that are known do not fit.
-func outline(e *chain.Expr, operands map[string]Operand) (formats.Info, error) {
-	if e.Factors == nil {
-		operand := operandOf(e, operands)
-		return oriented(operand.source.Info(), operand.transposed && !operand.source.Info().Vector), nil
-	}
-	a, errA := outline(e.Factors[0], operands)
-	b, errB := outline(e.Factors[1], operands)
-	if err := cmp.Or(errA, errB); err != nil {
-		return a, err
-	}
-	if a = oriented(a, a.Vector); a.Cols != formats.Unknown && b.Rows != formats.Unknown {
-		if _, fits := innerOf(a, b); !fits {
-			return a, fmt.Errorf("in %s: %w", e, &ShapeError{A: a, B: b})
-		}
-	}
-	return productInfo(e.String(), a, b), nil
+// evaluation makes the products of an expression as one Series.
+type evaluation[T blocks.Float] struct {
+	request
+	session *session
+	root    *chain.Expr
+	// options are those of the last product.
+	options Options
+	// in and run are set by the first product.
+	in   *operands[T]
+	run  Series
+	done []Subproduct
 }
 
-// productInfo describes a × b. A dimension that may widen still may, and a vector is a column.
-func productInfo(name string, a, b formats.Info) formats.Info {
-	info := formats.Info{
-		Name: name, Format: "product", Rows: a.Rows, Cols: b.Cols, Sparse: a.Sparse && b.Sparse, Vector: a.Vector || b.Vector,
-		InferredRows: a.InferredRows, UnsureRows: a.UnsureRows, RowGroup: a.RowGroup,
-		InferredCols: b.InferredCols, UnsureCols: b.UnsureCols, ColGroup: b.ColGroup,
+func evaluateAs[T blocks.Float](ctx context.Context, s *session, root *chain.Expr, r request) ([]Subproduct, error) {
+	v := &evaluation[T]{request: r, session: s, root: root, options: s.Options}
+	_, err := v.valueOf(ctx, root)
+	if v.run != nil {
+		v.run.Close()
 	}
-	info = oriented(info, a.Vector && !b.Vector)
-	info.ColMajor = false
-	return info
-}
-
-func operandOf(leaf *chain.Expr, operands map[string]Operand) Operand {
-	if leaf.Transposed {
-		return operands[leaf.Name].T()
-	}
-	return operands[leaf.Name]
-}
-
-// Eval writes the value of an expression to target, and returns the summary of each
-// product in turn. All are of one type, and a top-k or a threshold cuts only the last.
-// The others wait in scratch, in this process.
-func Eval(ctx context.Context, e Expression, operands map[string]Operand, target formats.Target, opts Options) ([]Summary, error) {
-	ordered, err := e.Order(operands)
-	if err = cmp.Or(err, opts.Validate()); err != nil {
-		return nil, err
-	}
-	if opts.Type == "" {
-		opts.Type = blocks.Float32
-		for _, name := range e.Names() {
-			opts.Type = Options{}.resultType(opts.Type, operands[name].source.Info().Type)
-		}
-	}
-	// Each product divides the whole cap, so what waits between them lies on disk.
-	v := &evaluation{operands: operands, uncut: opts, scratch: spill.NewStore(opts.Scratch, 0)}
-	v.uncut.TopK, v.uncut.Threshold, v.uncut.SkipDiagonal = 0, nil, false
-	err = v.multiply(ctx, ordered.tree, target, opts)
 	return v.done, err
 }
 
-type evaluation struct {
-	operands map[string]Operand
-	uncut    Options
-	scratch  *spill.Store
-	done     []Summary
+// valueOf returns a factor, which the caller must free. The root goes to the target instead.
+func (v *evaluation[T]) valueOf(ctx context.Context, e *chain.Expr) (value, error) {
+	if e.Factors == nil {
+		return value{Operand: operandOf(e, v.operands), leaf: e}, nil
+	}
+	if !v.isThereAndBack(e) {
+		return v.withFactors(ctx, e, func(a, b value) (value, error) { return v.multiply(ctx, e, a, b, newPlan) })
+	}
+	return v.withFactors(ctx, e.Factors[1], func(x, b value) (value, error) {
+		if product, err := v.multiply(ctx, e, x, b, planOnePass); err != nil || product.isMade {
+			return product, err
+		}
+		between, err := v.multiply(ctx, e.Factors[1], x, b, newPlan)
+		if err != nil {
+			return value{}, err
+		}
+		defer between.free()
+		return v.multiply(ctx, e, value{Operand: x.T()}, between, newPlan)
+	})
 }
 
-func (v *evaluation) multiply(ctx context.Context, e *chain.Expr, target formats.Target, opts Options) error {
-	var factors [2]Operand
-	for i, factor := range e.Factors {
-		if factor.Factors == nil {
-			factors[i] = operandOf(factor, v.operands)
-			continue
-		}
-		between := newIntermediate(opts.Type, v.scratch)
-		defer between.Close() //nolint:errcheck // It is only scratch.
-		if err := v.multiply(ctx, factor, between, v.uncut); err != nil {
-			return err
-		}
-		a, b := v.done[len(v.done)-1].Plan.Operands()
-		factors[i] = From(between.source(productInfo(factor.String(), a, b)))
+// isThereAndBack reports whether a product has the form X.T @ (X @ b).
+func (v *evaluation[T]) isThereAndBack(e *chain.Expr) bool {
+	left, right := e.Factors[0], e.Factors[1]
+	if left.Factors != nil || right.Factors == nil || right.Factors[0].Factors != nil {
+		return false
 	}
-	done, err := Multiply(ctx, factors[0], factors[1], target, opts)
-	if err != nil {
-		return err
-	}
-	v.done = append(v.done, done)
-	return nil
+	back, there := operandOf(left, v.operands), operandOf(right.Factors[0], v.operands)
+	return back.SameMatrix(there) && back.transposed != there.transposed
 }
+
+func (v *evaluation[T]) withFactors(ctx context.Context, e *chain.Expr, use func(a, b value) (value, error)) (value, error) {
+	a, err := v.valueOf(ctx, e.Factors[0])
+	if err != nil {
+		return value{}, err
+	}
+	defer a.free()
+	b, err := v.valueOf(ctx, e.Factors[1])
+	if err != nil {
+		return value{}, err
+	}
+	defer b.free()
+	return use(a, b)
+}
+
+// value is a leaf's operand, or else a product that was made.
+type value struct {
+	Operand
+	leaf   *chain.Expr
+	isMade bool
+}
+
+func (v value) free() {
+	if v.isMade {
+		_ = v.Close() // It is only scratch.
+	}
+}
+
+// multiply makes the product e from a and b, unless the planner declines.
+func (v *evaluation[T]) multiply(ctx context.Context, e *chain.Expr, a, b value, makePlan planner) (value, error) {
+	s, began := v.session, time.Now()
+	if s.Options = v.options; e != v.root {
+		s.Options = v.options.uncut()
+	}
+	if err := v.next(ctx, a, b); err != nil {
+		return value{}, err
+	}
+	plan, err := v.plan(ctx, makePlan)
+	if plan == nil {
+		return value{}, err
+	}
+	defer v.in.release()
+	var product formats.Source
+	var report Report
+	switch info := plan.resultInfo(e.String()); {
+	case v.onlyPlans:
+		product = planned(info)
+	case e == v.root:
+		report, err = v.in.write(ctx, s, v.run, plan, Destination{Target: v.target})
+	default:
+		product, report, err = v.hold(ctx, plan, info)
+	}
+	if err != nil {
+		return value{}, err
+	}
+	v.done = append(v.done, Subproduct{Expression{e}, v.in.summary(s, plan, report, began)})
+	return value{Operand: From(product), isMade: true}, nil
+}
+
+// next gives the series the operands of a product. Those of the first are leaves.
+func (v *evaluation[T]) next(ctx context.Context, a, b value) (err error) {
+	if v.run != nil {
+		v.in.release()
+		v.in.set(a.Operand, b.Operand)
+		return v.run.Next(a.Operand, b.Operand)
+	}
+	var later []Operand
+	for _, leaf := range slices.DeleteFunc(v.root.Leaves(), func(leaf *chain.Expr) bool { return leaf == a.leaf || leaf == b.leaf }) {
+		later = append(later, operandOf(leaf, v.operands))
+	}
+	v.in, v.run, err = startSeries[T](ctx, v.session, a.Operand, b.Operand, later...)
+	return err
+}
+
+func (v *evaluation[T]) plan(ctx context.Context, makePlan planner) (*Plan, error) {
+	if v.onlyPlans {
+		return v.in.plan(ctx, v.session, v.run, makePlan)
+	}
+	return v.in.planToRun(ctx, v.session, v.run, makePlan)
+}
+
+func (v *evaluation[T]) hold(ctx context.Context, plan *Plan, info formats.Info) (formats.Source, Report, error) {
+	if _, err := v.in.labeled(ctx, plan); err != nil {
+		return nil, Report{}, err
+	}
+	if err := v.in.loadAll(ctx, v.session, v.run); err != nil {
+		return nil, Report{}, err
+	}
+	return v.run.Hold(ctx, plan, info, v.session.multiplying(plan))
+}
+
+// planned is a product that is not made, and has only its description.
+type planned formats.Info
+
+func (p planned) Info() formats.Info { return formats.Info(p) }
+
+func (planned) Verify() error { return nil }
+
+func (planned) Close() error { return nil }

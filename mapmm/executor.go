@@ -2,6 +2,7 @@ package mapmm
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -17,8 +18,8 @@ type Executor interface {
 type Product struct {
 	A, B Operand
 	Type blocks.Type
-	// Repeats says that B only stands in for those that a Repeater will be given.
-	Repeats bool
+	// Later has the operands of the products that will follow in a Series, as far as they are known.
+	Later []Operand
 	// Threads, Memory and Scratch are what the executor may use in this process.
 	// Scratch takes its share of Memory, and spills to ScratchDir.
 	Threads    int
@@ -33,6 +34,12 @@ func (p Product) Operand(side partition.Side) Operand {
 		return p.A
 	}
 	return p.B
+}
+
+// Reuses reports whether a matrix is an operand of several products.
+func (p Product) Reuses(o Operand) bool {
+	i := slices.IndexFunc(p.Later, o.SameMatrix)
+	return i >= 0 && (o.SameMatrix(p.A) || o.SameMatrix(p.B) || slices.ContainsFunc(p.Later[i+1:], o.SameMatrix))
 }
 
 // Execution is one product in the hands of an executor.
@@ -53,6 +60,17 @@ type Execution interface {
 	Close()
 }
 
+// Series is an Execution that can make one product after another. A matrix that its
+// Product names is read once for all of them.
+type Series interface {
+	Execution
+	// Next gives the operands of the next product.
+	Next(a, b Operand) error
+	// Hold is Execute for a result that stays where it is computed. The source, which
+	// info describes but for its entries, may be given to Next until either is closed.
+	Hold(ctx context.Context, plan *Plan, info formats.Info, progress func(done, total int64)) (formats.Source, Report, error)
+}
+
 // Capacity is some workers, each of which has at least this much memory and at most so many threads.
 type Capacity struct {
 	Workers, Threads int
@@ -66,9 +84,11 @@ type Destination struct {
 	// Target and Sink are what lies behind Output, for workers that can reach it themselves.
 	Target formats.Target
 	Sink   formats.Sink
+	// More says that a Series goes on after this product, which else ends it.
+	More bool
 }
 
-// Report is what an executor says of a run.
+// Report is what an executor says of a run. In a Series, its counts are those of all products so far.
 type Report struct {
 	Kernel string
 	// Retries counts the work that was started again because it was lost.

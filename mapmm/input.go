@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,7 +22,7 @@ type input[T blocks.Float] struct {
 	// elsewhere, if it is set, reads the source in place of this process.
 	elsewhere Execution
 
-	// twin, if it is set, is the other operand, and the same matrix. Only that one reads it.
+	// twin, if it is set, is the same matrix: the other operand, or one that is kept. Only that one parses it.
 	twin *input[T]
 
 	// bands is set if the source was cut into them. If groups is too, tasks decode
@@ -85,11 +86,10 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) error
 	if in.groups != nil || in.held != nil && in.transposed == transposed {
 		return nil
 	}
-	switch in.close(); {
-	case in.twin != nil && !in.info.Sparse:
-		return in.shareDense(ctx, s, transposed)
-	case in.twin != nil && in.twin.held != nil && in.twin.transposed != transposed && !in.isUnreadCompressed():
-		return in.turnSparse(ctx, s)
+	if in.close(); in.twin != nil {
+		if done, err := in.loadFromTwin(ctx, s, transposed); done || err != nil {
+			return err
+		}
 	}
 	turned := in.readsTurned(transposed)
 	source, err := in.readable(ctx, s, turned)
@@ -108,25 +108,45 @@ func (in *input[T]) load(ctx context.Context, s *session, transposed bool) error
 	return nil
 }
 
-// shareDense makes a view of what the twin has loaded.
-func (in *input[T]) shareDense(ctx context.Context, s *session, transposed bool) error {
+// loadFromTwin borrows what the twin has loaded or, if that is sparse and the other way
+// round, sorts it anew. It leaves that to load if the source's own arrays serve as well.
+func (in *input[T]) loadFromTwin(ctx context.Context, s *session, transposed bool) (done bool, err error) {
 	twin := in.twin
-	if err := twin.load(ctx, s, twin.transposed); err != nil {
-		return err
+	if twin.held == nil {
+		if err := twin.load(ctx, s, transposed); err != nil {
+			return false, err
+		}
 	}
-	in.info, in.dense, in.transposed, in.held = twin.info, twin.dense, twin.transposed, twin.dense.Borrowed()
-	return in.load(ctx, s, transposed)
+	switch {
+	case !twin.info.Sparse:
+		if in.dense = twin.dense.Borrowed(); twin.transposed != transposed {
+			in.dense = in.dense.T()
+		}
+		in.held = in.dense
+	case twin.transposed == transposed:
+		in.sparse = twin.sparse.Borrowed()
+		in.held = in.sparse
+	case in.isUnreadCompressed():
+		return false, nil
+	default:
+		if in.sparse, _, err = reblock.LoadSparse[T](ctx, twin.sparse.Scanner(twin.view()), true, s.forReading(twin.info)); err != nil {
+			return false, twin.blame(err)
+		}
+		in.held = in.sparse
+	}
+	in.info, in.transposed = twin.info, transposed
+	return true, nil
 }
 
-// turnSparse sorts what the twin has loaded the other way round, which spares parsing it again.
-func (in *input[T]) turnSparse(ctx context.Context, s *session) error {
-	twin := in.twin
-	sparse, _, err := reblock.LoadSparse[T](ctx, twin.sparse.Scanner(twin.view()), true, s.forReading(twin.info))
-	if err != nil {
-		return twin.blame(err)
+// origin returns the input that parses the matrix.
+func (in *input[T]) origin() *input[T] { return cmp.Or(in.twin, in) }
+
+// isLateral reports whether a sparse matrix would need a sort to be read as it is wanted, and none to be read the other way.
+func (in *input[T]) isLateral(transposed bool) bool {
+	if origin := in.origin(); origin.held != nil {
+		return in.info.Sparse && in.held == nil && origin.transposed != transposed
 	}
-	in.info, in.sparse, in.transposed, in.held = twin.info, sparse, !twin.transposed, sparse
-	return nil
+	return in.isUnreadCompressed()
 }
 
 func (in *input[T]) loadDense(ctx context.Context, s *session, source formats.Source, transposed bool) error {

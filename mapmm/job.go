@@ -27,7 +27,9 @@ type Job struct {
 	Mirrored bool
 	// Symmetric says that a sparse Gram matrix adds in an order that makes it exactly so.
 	Symmetric bool
-	Steps     Steps
+	// First is set if the job is Aᵀ × (A × B), in one pass over A.
+	First FirstProduct
+	Steps Steps
 }
 
 // Reference names an operand.

@@ -8,17 +8,8 @@ import (
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/partition"
 )
-
-// Repeater is an Execution that can multiply one left operand by many right ones.
-// If its Product has Repeats, Execute does not end it.
-type Repeater interface {
-	Execution
-	// Replace precedes each product, and gives its right operand.
-	Replace(b Operand) error
-}
 
 // Kept is a left operand that is loaded once for many products. It is safe for
 // concurrent use, and makes one product at a time.
@@ -47,43 +38,34 @@ func Keep(ctx context.Context, a Operand, opts Options) (*Kept, error) {
 }
 
 func keep[T blocks.Float](life context.Context, s *session, a Operand) (*Kept, error) {
-	nothing, err := mem.Dense(blocks.NewDense[T](0, 0))
+	in, run, err := startSeries[T](life, s, a, a, a)
 	if err != nil {
 		return nil, err
 	}
-	s.repeats = true
-	in, run, err := start[T](life, s, a, From(nothing))
-	if err != nil {
-		return nil, err
-	}
-	repeater, repeats := run.(Repeater)
-	if !repeats {
-		run.Close()
-		return nil, errors.New("the executor cannot keep an operand")
-	}
-	info, err := run.Load(life, partition.Left, in.refA.Transposed, s.reading(in.a.info))
-	if err == nil && in.a.sparse != nil {
-		err = in.a.makeResident(life, s)
+	kept := in.a.origin()
+	info, err := run.Load(life, partition.Left, in.refA.Transposed, s.reading(kept.info))
+	if in.release(); err == nil && kept.sparse != nil {
+		err = kept.makeResident(life, s)
 	}
 	if err != nil {
 		run.Close()
 		return nil, err
 	}
-	in.a.settle(info)
-	k := &Kept{info: oriented(in.a.info, in.refA.Transposed), close: run.Close}
+	kept.settle(info)
+	k := &Kept{info: oriented(kept.info, in.refA.Transposed), close: run.Close}
 	k.multiply = func(ctx context.Context, b Operand, target formats.Target) (Summary, error) {
 		if err := context.Cause(life); err != nil {
 			return Summary{}, err
 		}
-		if t := s.resultType(in.a.info.Type, b.source.Info().Type); t != blocks.TypeOf[T]() {
+		if t := s.resultType(kept.info.Type, b.source.Info().Type); t != blocks.TypeOf[T]() {
 			return Summary{}, fmt.Errorf("%s is kept as %s, and its product with %s would be %s; set Options.Type", k.info.Name, blocks.TypeOf[T](), b.source.Info().Name, t)
 		}
-		if err := repeater.Replace(b); err != nil {
+		if err := run.Next(a, b); err != nil {
 			return Summary{}, err
 		}
-		in.setRight(b)
-		defer in.b.close()
-		return in.multiply(ctx, s, run, target)
+		in.set(a, b)
+		defer in.release()
+		return in.multiply(ctx, s, run, Destination{Target: target, More: true})
 	}
 	return k, nil
 }

@@ -11,9 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mapmm/mapmm/blocks"
-	"github.com/mapmm/mapmm/cluster"
 	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/internal/generate"
 	"github.com/mapmm/mapmm/internal/memory"
@@ -119,21 +117,8 @@ func TestAKeptOperandIsReadOnceAndOutlivesMistakes(t *testing.T) {
 func TestAStepOnAClusterMovesOnlyVectorsAndSurvivesALoss(t *testing.T) {
 	const n, entries, vectorBytes = 20_000, 1_000_000, 20_000 * 8
 	started := testenv.NewCluster(t, 3)
-	key, err := cluster.ReadKey(started.KeyFile)
-	require.NoError(t, err)
-	client, err := cluster.NewClient(cluster.Options{Key: key, Addresses: []string{started.Workers[0].Address}})
-	require.NoError(t, err)
-	path := filepath.Join(started.Dir, "graph.mtx")
-	target, err := all.Target(path)
-	require.NoError(t, err)
-	spec := generate.Spec{Shape: generate.Shape{Rows: n, Cols: n}, Density: float64(entries) / n / n, Type: blocks.Float64}
-	random, err := spec.Source()
-	require.NoError(t, err)
-	_, err = mapmm.Convert(t.Context(), mapmm.From(random), target, mapmm.Options{})
-	require.NoError(t, err)
-	graph, err := mapmm.Open(t.Context(), all.Opener{}, path)
-	require.NoError(t, err)
-	defer func() { require.NoError(t, graph.Close()) }()
+	client := clientOf(t, started)
+	graph := randomFile(t, filepath.Join(started.Dir, "graph.mtx"), n, n, float64(entries)/n/n)
 
 	here, err := mapmm.Keep(t.Context(), graph.T(), mapmm.Options{})
 	require.NoError(t, err)

@@ -30,18 +30,21 @@ func labelsOf(ctx context.Context, source formats.Source, transposed bool) label
 	return l
 }
 
-// labeled checks the operands' names against each other, and adds to h those
-// that the result inherits.
-func (in *operands[T]) labeled(ctx context.Context, h formats.Header) (formats.Header, error) {
+// labeled checks the operands' names against each other, and returns the result's
+// header with those that it inherits.
+func (in *operands[T]) labeled(ctx context.Context, plan *Plan) (formats.Header, error) {
 	a, b := labelsOf(ctx, in.a.source, in.refA.Transposed), labelsOf(ctx, in.b.source, in.refB.Transposed)
 	// Matching rows with rows takes a pass over both files, and means little unless they are ids.
 	rowsWithRows := a.transposed && !b.transposed
 	if a.Cols != nil && b.Rows != nil && (!rowsWithRows || a.Carry && b.Carry) {
 		if err := checkOrder(a, b); err != nil {
-			return h, err
+			return formats.Header{}, err
 		}
 	}
-	return withLabels(h, a, b), nil
+	if plan.IsOnePass() {
+		a, b = labelsOf(ctx, in.a.source, !in.refA.Transposed), labels{}
+	}
+	return withLabels(plan.Header(), a, b), nil
 }
 
 // withLabels gives a result the row names of a and the column names of b.

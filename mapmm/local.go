@@ -2,6 +2,7 @@ package mapmm
 
 import (
 	"context"
+	"errors"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -39,8 +40,17 @@ func (l local[T]) input(side partition.Side) *input[T] {
 	return l.operands.b
 }
 
-// Replace has nothing to do, as the operands are the caller's own.
-func (local[T]) Replace(Operand) error { return nil }
+// Next has nothing to do, as the operands are the caller's own.
+func (local[T]) Next(_, _ Operand) error { return nil }
+
+func (l local[T]) Hold(ctx context.Context, plan *Plan, info formats.Info, _ func(done, total int64)) (formats.Source, Report, error) {
+	between := &stored[T]{info: info}
+	report, err := l.operands.write(ctx, l.session, l, plan, Destination{Target: between, More: true})
+	if err != nil {
+		return nil, report, errors.Join(err, between.Close())
+	}
+	return between.source(), report, nil
+}
 
 func (l local[T]) Close() { l.operands.close() }
 

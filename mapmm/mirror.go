@@ -2,7 +2,6 @@ package mapmm
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/mapmm/mapmm/blocks"
 )
@@ -13,21 +12,6 @@ import (
 // mirrorFrom is the least side and inner dimension at which the flops that are
 // saved outweigh writing half of the result by columns.
 const mirrorFrom = 96
-
-// isTransposeOf reports whether two operands are one matrix, and just one is transposed.
-func (o Operand) isTransposeOf(other Operand) bool {
-	if o.transposed == other.transposed || o.norm != other.norm {
-		return false
-	}
-	if same(o.source, other.source) {
-		return true
-	}
-	// If a file was replaced between the two, the earlier source fails its Verify, and the job with it.
-	return o.opener != nil && same(o.opener, other.opener) && o.descriptor == other.descriptor && reflect.DeepEqual(o.source.Info(), other.source.Info())
-}
-
-// same is == for interfaces that may hold maps or slices, which would panic.
-func same[I comparable](a, b I) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // isBelowDiagonal reports whether a job leaves all cells of a box to their mirror images.
 func (j *Job) isBelowDiagonal(box blocks.Box) bool { return j.Mirrored && box.Cols.To <= box.Rows.From }

@@ -84,13 +84,27 @@ func begin(opts Options, a, b Operand) (*session, blocks.Type, error) {
 }
 
 // start gives a product to the executor that the options name, or else to this process.
-func start[T blocks.Float](ctx context.Context, s *session, a, b Operand) (in *operands[T], run Execution, err error) {
-	in = newOperands[T](a, b)
+func start[T blocks.Float](ctx context.Context, s *session, a, b Operand, later ...Operand) (in *operands[T], run Execution, err error) {
+	in = newOperands[T](a, b, later...)
 	if s.Executor == nil {
 		return in, local[T]{s, in}, nil
 	}
-	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Repeats: s.repeats, Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch, ScratchDir: s.Scratch})
+	run, err = s.Executor.Start(ctx, Product{A: a, B: b, Type: blocks.TypeOf[T](), Later: later, Threads: s.Threads, Memory: s.Memory, Scratch: s.scratch, ScratchDir: s.Scratch})
 	return in, run, err
+}
+
+// startSeries is start for the first of several products.
+func startSeries[T blocks.Float](ctx context.Context, s *session, a, b Operand, later ...Operand) (*operands[T], Series, error) {
+	in, run, err := start[T](ctx, s, a, b, later...)
+	if err != nil {
+		return nil, nil, err
+	}
+	series, ok := run.(Series)
+	if !ok {
+		run.Close()
+		return nil, nil, errors.New("the executor cannot make several products in one job")
+	}
+	return in, series, nil
 }
 
 func explain[T blocks.Float](ctx context.Context, s *session, a, b Operand) (*Plan, error) {
@@ -99,7 +113,7 @@ func explain[T blocks.Float](ctx context.Context, s *session, a, b Operand) (*Pl
 		return nil, err
 	}
 	defer run.Close()
-	return in.plan(ctx, s, run)
+	return in.plan(ctx, s, run, newPlan)
 }
 
 func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, target formats.Target) (Summary, error) {
@@ -109,61 +123,88 @@ func multiply[T blocks.Float](ctx context.Context, s *session, a, b Operand, tar
 		return Summary{}, err
 	}
 	defer run.Close()
-	done, err := in.multiply(ctx, s, run, target)
+	done, err := in.multiply(ctx, s, run, Destination{Target: target})
 	done.Elapsed = time.Since(began)
 	return done, err
 }
 
-func (in *operands[T]) multiply(ctx context.Context, s *session, run Execution, target formats.Target) (Summary, error) {
+func (in *operands[T]) multiply(ctx context.Context, s *session, run Execution, to Destination) (Summary, error) {
 	began := time.Now()
-	plan, err := in.plan(ctx, s, run)
-	if err == nil && plan.Steps.PickRight {
+	plan, err := in.planToRun(ctx, s, run, newPlan)
+	if err != nil {
+		return Summary{}, err
+	}
+	report, err := in.write(ctx, s, run, plan, to)
+	if err != nil {
+		return Summary{}, err
+	}
+	return in.summary(s, plan, report, began), nil
+}
+
+func (in *operands[T]) summary(s *session, plan *Plan, report Report, began time.Time) Summary {
+	return Summary{Plan: plan, Report: report, A: in.a.info, B: in.b.info, Elapsed: time.Since(began), SpilledBytes: s.scratch.Spilled()}
+}
+
+// planToRun is plan, and also settles how the inputs are to be loaded.
+func (in *operands[T]) planToRun(ctx context.Context, s *session, run Execution, makePlan planner) (*Plan, error) {
+	plan, err := in.plan(ctx, s, run, makePlan)
+	if plan != nil && plan.Steps.PickRight {
 		// That is slow if the entries are many more than a file claims, so they are counted first.
-		if err = in.load(ctx, s, run, func(info formats.Info) bool { return info.Sparse }); err == nil {
-			plan, err = in.plan(ctx, s, run)
+		if err := in.load(ctx, s, run, func(info formats.Info) bool { return info.Sparse }); err != nil {
+			return nil, err
 		}
+		plan, err = in.plan(ctx, s, run, makePlan)
 	}
-	if err != nil {
-		return Summary{}, err
+	if plan != nil {
+		in.a.groups = plan.groupBands(in.a.bands, s.forReading(in.a.info))
+		in.a.scattered, in.b.scattered = plan.Steps.Scatter && !plan.Swapped, plan.Steps.Scatter && plan.Swapped
 	}
-	in.a.groups = plan.groupBands(in.a.bands, s.forReading(in.a.info))
-	in.a.scattered, in.b.scattered = plan.Steps.Scatter && !plan.Swapped, plan.Steps.Scatter && plan.Swapped
-	header, err := in.labeled(ctx, plan.Header())
+	return plan, err
+}
+
+// write runs a plan, and commits its result to the destination's Target.
+func (in *operands[T]) write(ctx context.Context, s *session, run Execution, plan *Plan, to Destination) (Report, error) {
+	header, err := in.labeled(ctx, plan)
 	if err != nil {
-		return Summary{}, err
+		return Report{}, err
 	}
-	out, err := newOutput[T](s, target, header)
+	out, err := newOutput[T](s, to.Target, header)
 	if err != nil {
-		return Summary{}, err
+		return Report{}, err
 	}
 	defer out.close()
 	plan.Cut.BestFirst = formats.WantsBestFirst(out.sink)
 	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
-		return Summary{}, errors.New("the result shares its memory with an operand")
+		return Report{}, errors.New("the result shares its memory with an operand")
 	}
-	if err := in.load(ctx, s, run, func(formats.Info) bool { return true }); err != nil {
-		return Summary{}, err
+	if err := in.loadAll(ctx, s, run); err != nil {
+		return Report{}, err
 	}
 
-	bytes := saturate.Add(plan.OperandBytes(partition.Left), plan.OperandBytes(partition.Right), plan.ResultBytes())
-	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.progress.stage(Multiplying, "", bytes)}
-	report, err := run.Execute(ctx, plan, Destination{counted, target, out.sink})
+	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.multiplying(plan)}
+	to.Output, to.Sink = counted, out.sink
+	report, err := run.Execute(ctx, plan, to)
 	if err != nil {
-		return Summary{}, err
+		return Report{}, err
 	}
 	if counted.done.Load() != plan.Tasks {
-		return Summary{}, errors.New("the executor did not finish each task once")
+		return Report{}, errors.New("the executor did not finish each task once")
 	}
-	if !s.repeats {
+	if !to.More {
 		run.Close()
 	}
 	if err := out.flush(ctx); err != nil {
-		return Summary{}, err
+		return Report{}, err
 	}
-	if err := out.commit(ctx, in.verify); err != nil {
-		return Summary{}, err
-	}
-	return Summary{Plan: plan, Report: report, A: in.a.info, B: in.b.info, Elapsed: time.Since(began), SpilledBytes: s.scratch.Spilled()}, nil
+	return report, out.commit(ctx, in.verify)
+}
+
+func (in *operands[T]) loadAll(ctx context.Context, s *session, run Execution) error {
+	return in.load(ctx, s, run, func(formats.Info) bool { return true })
+}
+
+func (s *session) multiplying(plan *Plan) func(done, total int64) {
+	return s.progress.stage(Multiplying, "", saturate.Add(plan.OperandBytes(partition.Left), plan.OperandBytes(partition.Right), plan.ResultBytes()))
 }
 
 // countedOutput reports progress as tasks finish.

@@ -11,7 +11,7 @@ import (
 )
 
 // An operand's rows are scaled last, by whichever process reads it by box. So no
-// format, shard or piece knows of norms, and duplicates have been summed by then.
+// format or piece knows of norms, and duplicates have been summed by then.
 
 // settle takes a description of the source, and adds to it how its rows are scaled.
 func (in *input[T]) settle(info formats.Info) {
@@ -34,33 +34,12 @@ func (in *input[T]) readsTurned(wanted bool) bool {
 
 // normalizeDense scales the matrix that was loaded, which is not yet transposed.
 func (in *input[T]) normalizeDense(ctx context.Context, s *session) {
-	raw, vector := in.dense, in.info.Vector
-	if vector {
-		raw = raw.T()
-	}
-	scaled := normalize.NewDense(ctx, raw, oriented(in.info, vector), in.norm, s.forScaling(in.info).Scratch)
-	if in.dense, in.held = scaled.Matrix(), scaled; vector {
-		in.dense = in.dense.T()
-	}
+	scaled := normalize.NewDense(ctx, in.dense, in.info, in.norm, s.scratch)
+	in.dense, in.held = scaled.Matrix(), scaled
 }
 
 // normalizeSparse replaces the matrix that was loaded.
 func (in *input[T]) normalizeSparse(ctx context.Context, s *session, turned, wanted bool) (err error) {
-	vector := in.info.Vector
-	in.sparse, err = normalize.Sparse(ctx, in.sparse, oriented(in.info, vector), in.norm, turned != vector, wanted != vector, s.forScaling(in.info))
+	in.sparse, err = normalize.Sparse(ctx, in.sparse, in.info, in.norm, turned, wanted, s.forReading(in.info))
 	return err
-}
-
-// Host is an opener in a process that divides its own memory. OpenRunner then
-// scales the rows of operands in the host's resources, before any task runs.
-type Host interface {
-	formats.Opener
-	Resources() reblock.Resources
-}
-
-func (s *session) forScaling(info formats.Info) reblock.Resources {
-	if s.host != nil {
-		return s.host.Resources()
-	}
-	return s.forReading(info)
 }

@@ -3,6 +3,7 @@ package mapmm
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -16,6 +17,8 @@ type Operand struct {
 	descriptor string
 	transposed bool
 	norm       formats.Norm
+	// identity is shared by an operand's copies, since its source may not be comparable.
+	identity *formats.Source
 }
 
 var errNoOperand = errors.New("an operand is nil")
@@ -33,7 +36,7 @@ func Open(ctx context.Context, opener formats.Opener, descriptor string) (Operan
 // in formats/mem.
 func From(source formats.Source) Operand {
 	source, norm := formats.Unscaled(source)
-	return Operand{source: source, norm: norm}
+	return Operand{source: source, norm: norm, identity: &source}
 }
 
 func (o Operand) reference() Reference { return Reference{o.descriptor, o.transposed, o.norm} }
@@ -48,8 +51,26 @@ func (o Operand) T() Operand {
 // Source returns the matrix as it is stored, without any transpose or norm.
 func (o Operand) Source() formats.Source { return o.source }
 
+// Norm returns what scales the rows of the source, if anything.
+func (o Operand) Norm() formats.Norm { return o.norm }
+
 // Descriptor returns what the operand was opened by, if anything.
 func (o Operand) Descriptor() string { return o.descriptor }
+
+// SameMatrix reports whether two operands are one matrix, whether or not they are transposed.
+func (o Operand) SameMatrix(other Operand) bool {
+	if o.norm != other.norm {
+		return false
+	}
+	if o.identity == other.identity || same(o.source, other.source) {
+		return true
+	}
+	// If a file was replaced between the two, the earlier source fails its Verify, and the job with it.
+	return o.opener != nil && same(o.opener, other.opener) && o.descriptor == other.descriptor && reflect.DeepEqual(o.source.Info(), other.source.Info())
+}
+
+// same is == for interfaces that may hold maps or slices, which would panic.
+func same[I comparable](a, b I) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // Close closes the source.
 func (o Operand) Close() error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/broadcast"
@@ -12,27 +13,53 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
-// operands is the two inputs of a product.
+// operands is the two inputs of the current product.
 type operands[T blocks.Float] struct {
 	a, b       *input[T]
 	refA, refB Reference
-	// twins says that each is the other's transpose.
-	twins bool
+	// kept has the matrices that several products use.
+	kept []keptInput[T]
 }
 
-// newOperands gives a vector, which comes as a column, the orientation that its side needs.
-func newOperands[T blocks.Float](a, b Operand) *operands[T] {
-	in := &operands[T]{a: newInput[T](a.source, a.norm), refA: a.reference(), twins: a.isTransposeOf(b)}
-	in.refA.Transposed = in.refA.Transposed || in.a.info.Vector
-	if in.setRight(b); in.twins {
-		in.b.twin = in.a
+type keptInput[T blocks.Float] struct {
+	*input[T]
+	of Operand
+}
+
+func newOperands[T blocks.Float](a, b Operand, later ...Operand) *operands[T] {
+	in := &operands[T]{}
+	for _, o := range later {
+		if (Product{A: a, B: b, Later: later}).Reuses(o) && in.keptAs(o) == nil {
+			in.kept = append(in.kept, keptInput[T]{newInput[T](o.source, o.norm), o})
+		}
 	}
+	in.set(a, b)
 	return in
 }
 
-func (in *operands[T]) setRight(b Operand) {
-	in.b, in.refB = newInput[T](b.source, b.norm), b.reference()
+func (in *operands[T]) keptAs(o Operand) *input[T] {
+	if i := slices.IndexFunc(in.kept, func(k keptInput[T]) bool { return k.of.SameMatrix(o) }); i >= 0 {
+		return in.kept[i].input
+	}
+	return nil
+}
+
+// set gives a vector, which comes as a column, the orientation that its side needs.
+func (in *operands[T]) set(a, b Operand) {
+	in.a, in.b, in.refA, in.refB = in.inputOf(a), in.inputOf(b), a.reference(), b.reference()
+	in.refA.Transposed = in.refA.Transposed || in.a.info.Vector
 	in.refB.Transposed = in.refB.Transposed && !in.b.info.Vector
+	if a.SameMatrix(b) {
+		in.b.twin = in.a.origin()
+	}
+}
+
+func (in *operands[T]) inputOf(o Operand) *input[T] {
+	operand := newInput[T](o.source, o.norm)
+	if operand.twin = in.keptAs(o); operand.twin != nil {
+		operand.info = operand.twin.info
+	}
+	return operand
 }
 
 func (in *operands[T]) infos() (a, b formats.Info) {
@@ -47,7 +74,10 @@ func (in *operands[T]) load(ctx context.Context, s *session, run Execution, want
 			return nil
 		}
 		info, err := run.Load(ctx, side, ref.Transposed != swapped, s.reading(operand.info))
-		operand.settle(info)
+		if err == nil {
+			operand.settle(info)
+			operand.origin().settle(info)
+		}
 		return err
 	}
 	if err := load(in.a, partition.Left, in.refA); err != nil {
@@ -56,8 +86,11 @@ func (in *operands[T]) load(ctx context.Context, s *session, run Execution, want
 	return load(in.b, partition.Right, in.refB)
 }
 
+// planner is newPlan or planOnePass.
+type planner func(a, b factor, opts Options, workers int) (*Plan, error)
+
 // plan reads an operand only if nothing else tells its shape.
-func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Plan, error) {
+func (in *operands[T]) plan(ctx context.Context, s *session, run Execution, makePlan planner) (*Plan, error) {
 	if err := in.refuseEarly(ctx); err != nil {
 		return nil, err
 	}
@@ -69,13 +102,14 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution) (*Pl
 	}
 	swapped := swaps(in.infos())
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
-	if b.Twin = in.twins; s.Executor == nil {
+	if b.Twin = in.a.origin() == in.b.origin() && in.refA.Transposed != in.refB.Transposed; s.Executor == nil {
 		a.inMemory, b.inMemory = in.a.isInMemory(), in.b.isInMemory()
-		a.lateral, b.lateral = a.Reblocked && in.a.isUnreadCompressed(), b.Reblocked && in.b.isUnreadCompressed()
+		a.lateral = a.Reblocked && in.a.isLateral(in.refA.Transposed != swapped)
+		b.lateral = b.Reblocked && in.b.isLateral(in.refB.Transposed != swapped)
 	}
 	opts, capacity := s.Options, run.Capacity()
 	opts.Threads, opts.Memory = capacity.Threads, capacity.Memory
-	return newPlan(a, b, opts, capacity.Workers)
+	return makePlan(a, b, opts, capacity.Workers)
 }
 
 func (in *input[T]) factor(ref Reference, swapped bool) factor {
@@ -90,8 +124,8 @@ func (in *input[T]) factor(ref Reference, swapped bool) factor {
 		f.Reblocked = true
 	}
 	f.Reblocked = f.Reblocked || f.Sparse && in.norm != ""
-	if in.sparse != nil {
-		f.Entries = in.sparse.Entries()
+	if loaded := cmp.Or(in.sparse, in.origin().sparse); loaded != nil {
+		f.Entries = loaded.Entries()
 	}
 	return f
 }
@@ -105,7 +139,7 @@ func (in *operands[T]) newRunner(ctx context.Context, s *session, job Job) (*run
 		return nil, err
 	}
 	a, b := in.infos()
-	if inner, ok := innerOf(a, b); !ok || a.Rows != job.Rows || inner != job.Inner || b.Cols != job.Cols {
+	if inner, ok := innerOf(a, b); !ok || a.Rows != job.firstJob().Rows || inner != job.firstJob().Inner || b.Cols != job.Cols {
 		return nil, fmt.Errorf("%s (%s) and %s (%s) are not the matrices that the job was planned for", a.Name, shapeText(a), b.Name, shapeText(b))
 	}
 	r := &runner[T]{
@@ -120,9 +154,23 @@ func (in *operands[T]) newRunner(ctx context.Context, s *session, job Job) (*run
 	return r, nil
 }
 
-func (in *operands[T]) verify() error { return cmp.Or(in.a.source.Verify(), in.b.source.Verify()) }
+func (in *operands[T]) verify() error {
+	err := cmp.Or(in.a.source.Verify(), in.b.source.Verify())
+	for _, k := range in.kept {
+		err = cmp.Or(err, k.source.Verify())
+	}
+	return err
+}
 
-func (in *operands[T]) close() {
+// release frees what only the current product needs.
+func (in *operands[T]) release() {
 	in.a.close()
 	in.b.close()
+}
+
+func (in *operands[T]) close() {
+	in.release()
+	for _, k := range in.kept {
+		k.close()
+	}
 }

@@ -110,6 +110,12 @@ func (o Options) cut(cols int64) blocks.Cut {
 	return cut
 }
 
+// uncut returns the options without a top-k or a threshold.
+func (o Options) uncut() Options {
+	o.TopK, o.Threshold, o.SkipDiagonal = 0, nil, false
+	return o
+}
+
 // resultType returns the type that operands of the given types give.
 func (o Options) resultType(a, b blocks.Type) blocks.Type {
 	if o.Type == "" && a == blocks.Float32 && b == blocks.Float32 {

@@ -112,10 +112,14 @@ func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 	}
 	p.chooseSide()
 	p.tiles = newLayout(p)
+	p.adoptLayout()
+	return p, nil
+}
+
+func (p *Plan) adoptLayout() {
 	p.Steps, p.Tasks, p.Threads = p.tiles.Steps, p.tiles.tasks(), int(p.tiles.threads)
 	p.Steps.Threads, p.ThreadBytes = p.Threads, p.tiles.threadBytes
 	p.projectMemory()
-	return p, nil
 }
 
 // factors returns the operands as the kernels see them.
@@ -155,6 +159,9 @@ func (p *Plan) terms() float64 {
 			return float64(max(0, f.Entries))
 		}
 		return float64(f.Rows) * float64(f.Cols)
+	}
+	if p.IsOnePass() {
+		return 2 * entries(p.a) * float64(p.Cols)
 	}
 	return entries(p.a) * entries(p.b) / float64(max(1, p.Inner))
 }
@@ -264,7 +271,11 @@ func (p *Plan) TasksPerTile() int64 { return p.tiles.innerParts() }
 // Reads returns the cells of an operand, as it is multiplied, that a task needs.
 func (p *Plan) Reads(t Task, side partition.Side) blocks.Box {
 	inner := p.inner().Indices(t.Leaves)
-	if side == partition.Left {
+	switch {
+	case p.IsOnePass():
+		first := Plan{Job: p.firstJob()}
+		return first.Reads(Task{Rows: inner, Cols: t.Cols, Leaves: blocks.Range{To: first.inner().Leaves()}}, side)
+	case side == partition.Left:
 		return blocks.Box{Rows: t.Rows, Cols: inner}
 	}
 	return blocks.Box{Rows: inner, Cols: t.Cols}
@@ -272,6 +283,9 @@ func (p *Plan) Reads(t Task, side partition.Side) blocks.Box {
 
 // Uses returns the number of tasks that need each cell of an operand.
 func (p *Plan) Uses(side partition.Side) int64 {
+	if p.IsOnePass() && side == partition.Right {
+		return p.Tasks
+	}
 	down, across := p.tiles.grid().Dims()
 	if (side == partition.Left) != p.Swapped {
 		return across

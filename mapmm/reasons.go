@@ -47,6 +47,9 @@ func (p *Plan) resultReason() Reason {
 	if p.Mirrored {
 		r.Why += "; one is the other's transpose, so half of the result is computed and then mirrored"
 	}
+	if p.IsOnePass() {
+		r.Why += fmt.Sprintf("; it is Aᵀ × (A × B) in one pass over A, %s at a time, and A × B is never stored", english.Plural(int(p.Steps.Slab), "row", ""))
+	}
 	if p.Cut.Active {
 		r.Choice = fmt.Sprintf("%d × %d, sparse %s, %s", p.Rows, p.Cols, p.Type, p.keptText())
 		r.Why += fmt.Sprintf("; the %s cells of the product are cut as they are finished, and never stored", humanize.Comma(saturate.Mul(p.Rows, p.Cols)))

@@ -41,7 +41,6 @@ func openRunner[T blocks.Float](ctx context.Context, job Job, opener formats.Ope
 	if err != nil {
 		return nil, err
 	}
-	s.host, _ = opener.(Host)
 	a, err := Open(ctx, opener, job.A.Descriptor)
 	if err != nil {
 		return nil, err
@@ -74,6 +73,7 @@ type runner[T blocks.Float] struct {
 	pieces      *broadcast.Cache[blocks.Box, *piece[T]]
 	tables      *broadcast.Cache[blocks.Range, *blocks.Table[T]]
 	idle        freeList[thread[T]]
+	passes      freeList[pass[T]]
 }
 
 // thread is the buffers of one running task. They are kept for the next.
@@ -96,6 +96,9 @@ type thread[T blocks.Float] struct {
 }
 
 func (r *runner[T]) Run(ctx context.Context, task Task, out Output) (err error) {
+	if r.IsOnePass() {
+		return r.runOnePass(ctx, task, out)
+	}
 	t := r.idle.take()
 	if t.runner == nil {
 		if t.workspace, err = blocks.NewWorkspace[T](); err != nil {
@@ -133,6 +136,7 @@ func putter[T blocks.Float](ctx context.Context, task Task, out Output) func(*bl
 // free gives back all memory. No task may be running.
 func (r *runner[T]) free() {
 	r.idle.drain((*thread[T]).free)
+	r.passes.drain((*pass[T]).free)
 	r.pieces.Clear()
 	r.tables.Clear()
 }

@@ -27,9 +27,14 @@ explain' shows it, given the same arguments.
 	return cmd
 }
 
+type subproductJSON struct {
+	Expression string `json:"expression"`
+	productJSON
+}
+
 type evalJSON struct {
-	Order    string        `json:"order"`
-	Products []productJSON `json:"products"`
+	Order    string           `json:"order"`
+	Products []subproductJSON `json:"products"`
 	resultJSON
 }
 
@@ -39,41 +44,69 @@ func (s *settings) eval(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return s.withChain(cmd, opener{}, args, func(ordered mapmm.Expression, operands map[string]mapmm.Operand) error {
-		products, err := watched(s, func(opts mapmm.Options) ([]mapmm.Summary, error) {
-			return mapmm.Eval(cmd.Context(), ordered, operands, out, opts)
+	return s.withChain(cmd, opener{}, args, func(e mapmm.Expression, operands map[string]mapmm.Operand) error {
+		done, err := watched(s, func(opts mapmm.Options) (mapmm.Evaluation, error) {
+			return mapmm.Eval(cmd.Context(), e, operands, out, opts)
 		})
 		if err != nil {
 			return err
 		}
 		seconds := time.Since(began).Seconds()
-		object := evalJSON{Order: ordered.String(), resultJSON: resultJSON{out.name, out.values(), seconds}}
-		var rows [][]string
-		for _, done := range products {
-			object.Products = append(object.Products, newProductJSON(done, resultJSON{Seconds: done.Elapsed.Seconds()}))
-			rows = append(rows, operandRows(done.A, done.B)...)
+		object := evalJSON{Order: done.Order.String(), resultJSON: resultJSON{out.name, out.values(), seconds}}
+		for _, product := range done.Products {
+			object.Products = append(object.Products, subproductJSON{product.Expression.String(), newProductJSON(product.Summary, resultJSON{Seconds: product.Elapsed.Seconds()})})
 		}
 		made := out.summaryRow(seconds)
-		made[1] += " and " + english.Plural(len(products), "product", "")
-		return s.report(out, object, append(rows, []string{"order", object.Order}, made))
+		made[1] += " and " + english.Plural(len(done.Products), "product", "")
+		return s.report(out, object, append(chainRows(done, s.Verbose), made))
 	})
+}
+
+// chainRows gives the order, and then each product with its operands.
+func chainRows(done mapmm.Evaluation, withPlans bool) [][]string {
+	rows := [][]string{{"order", done.Order.String()}}
+	for _, product := range done.Products {
+		text := product.Expression.String()
+		if product.Plan.IsOnePass() {
+			text += ", in one pass over A"
+		}
+		if rows = append(append(rows, []string{"product", text}), operandRows(product.A, product.B)...); withPlans {
+			rows = append(rows, planRows(product.Plan)...)
+		}
+		for _, note := range product.Notes {
+			rows = append(rows, []string{"note", note})
+		}
+	}
+	return rows
+}
+
+type subplanJSON struct {
+	Expression string `json:"expression"`
+	planJSON
 }
 
 func (s *settings) explainChain(cmd *cobra.Command, args []string) error {
 	if s.transposeA || s.transposeB {
 		return cli.Usagef("an expression takes no --transpose-a or --transpose-b; write .T in it")
 	}
-	return s.withChain(cmd, opener{shapes: true}, args, func(ordered mapmm.Expression, operands map[string]mapmm.Operand) error {
-		if s.JSON {
-			return cli.PrintJSON(struct {
-				Order string `json:"order"`
-			}{ordered.String()})
+	return s.withChain(cmd, opener{shapes: true}, args, func(e mapmm.Expression, operands map[string]mapmm.Operand) error {
+		planned, err := watched(s, func(opts mapmm.Options) (mapmm.Evaluation, error) {
+			return mapmm.ExplainEval(cmd.Context(), e, operands, opts)
+		})
+		if err != nil {
+			return err
 		}
-		var rows [][]string
-		for _, name := range ordered.Names() {
-			rows = append(rows, []string{name, operandText(operands[name].Source().Info())})
+		if !s.JSON {
+			return cli.Print(table(chainRows(planned, true)))
 		}
-		return cli.Print(table(append(rows, []string{"order", ordered.String()})))
+		object := struct {
+			Order    string        `json:"order"`
+			Products []subplanJSON `json:"products"`
+		}{Order: planned.Order.String()}
+		for _, product := range planned.Products {
+			object.Products = append(object.Products, subplanJSON{product.Expression.String(), newPlanJSON(product.Plan)})
+		}
+		return cli.PrintJSON(object)
 	})
 }
 
@@ -91,11 +124,7 @@ func (s *settings) withChain(cmd *cobra.Command, from opener, args []string, use
 	var openRest func() error
 	openRest = func() error {
 		if len(operands) == len(names) {
-			ordered, err := expression.Order(operands)
-			if err != nil {
-				return err
-			}
-			return use(ordered, operands)
+			return use(expression, operands)
 		}
 		name := names[len(operands)]
 		return s.withOperand(cmd, from, files[name], func(operand mapmm.Operand) error {

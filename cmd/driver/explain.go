@@ -21,7 +21,8 @@ func newExplain(s *settings) *cobra.Command {
 		Long: `Show the plan that multiply would follow with the same flags, and why. Nothing is
 written, and an operand is read only if nothing else tells its shape.
 
-Given eval's arguments in place of A and B, it shows the order of the products.
+Given eval's arguments in place of A and B, it shows the order of the products,
+and the plan of each.
 
 An operand may also be a bare shape: 'shape:5000x10?density=0.01&dtype=float32'.`,
 		Example: `  driver explain X.npy W.npy -o Y.npy --memory 256MiB
@@ -103,6 +104,7 @@ type planJSON struct {
 	Threads         int               `json:"threads"`
 	Repartitioned   bool              `json:"repartitioned"`
 	Flipped         bool              `json:"flipped"`
+	OnePass         bool              `json:"one_pass"`
 	ProjectedMemory int64             `json:"projected_memory_bytes"`
 	Instruction     string            `json:"instruction"`
 	Reasons         []reasonJSON      `json:"reasons"`
@@ -112,7 +114,7 @@ func newPlanJSON(p *mapmm.Plan) planJSON {
 	object := planJSON{
 		Rows: p.Rows, Inner: p.Inner, Cols: p.Cols, Type: p.Type, Sparse: p.Header().Sparse,
 		Broadcast: p.Side, Aggregation: p.Aggregation, BlockSize: p.BlockSize, Partitions: p.Partitions, Tasks: p.Tasks, Threads: p.Threads,
-		Repartitioned: p.Repartitioned, Flipped: p.Flipped, ProjectedMemory: p.ProjectedMemory, Instruction: p.Instruction().String(),
+		Repartitioned: p.Repartitioned, Flipped: p.Flipped, OnePass: p.IsOnePass(), ProjectedMemory: p.ProjectedMemory, Instruction: p.Instruction().String(),
 	}
 	for _, reason := range p.Reasons() {
 		object.Reasons = append(object.Reasons, reasonJSON(reason))

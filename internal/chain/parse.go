@@ -23,16 +23,22 @@ type Expr struct {
 	Factors    []*Expr
 }
 
-// Names returns the distinct names, in the order of their first use.
-func (e *Expr) Names() (names []string) {
+// Leaves returns each use of a name, from left to right.
+func (e *Expr) Leaves() (leaves []*Expr) {
 	if e.Factors == nil {
-		return []string{e.Name}
+		return []*Expr{e}
 	}
 	for _, factor := range e.Factors {
-		for _, name := range factor.Names() {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
+		leaves = append(leaves, factor.Leaves()...)
+	}
+	return leaves
+}
+
+// Names returns the distinct names, in the order of their first use.
+func (e *Expr) Names() (names []string) {
+	for _, leaf := range e.Leaves() {
+		if !slices.Contains(names, leaf.Name) {
+			names = append(names, leaf.Name)
 		}
 	}
 	return names

@@ -45,12 +45,24 @@ type room[T blocks.Float] struct {
 // NewDense takes over raw, whose shape and layout info gives. Reads that have to
 // measure rows end with ctx.
 func NewDense[T blocks.Float](ctx context.Context, raw reblock.Dense[T], info formats.Info, norm formats.Norm, scratch formats.Scratch) *Dense[T] {
+	if info.Vector {
+		raw, info = raw.T(), asRow(info)
+	}
 	return &Dense[T]{ctx: ctx, raw: raw, info: info, norm: norm, divisors: scratch.NewFile()}
+}
+
+// asRow describes the transpose of a vector, which is given as a column but is scaled as one row.
+func asRow(vector formats.Info) formats.Info {
+	return formats.Info{Name: vector.Name, Rows: vector.Cols, Cols: vector.Rows, Vector: true, ColMajor: !vector.ColMajor}
 }
 
 // Matrix returns the scaled matrix, whose boxes have the layout of the raw one's.
 func (d *Dense[T]) Matrix() reblock.Dense[T] {
-	return reblock.NewDense(d.info.Rows, d.info.Cols, d.read)
+	scaled := reblock.NewDense(d.info.Rows, d.info.Cols, d.read)
+	if d.info.Vector {
+		return scaled.T()
+	}
+	return scaled
 }
 
 // Close frees the scratch, that of the raw matrix included.

@@ -15,6 +15,9 @@ import (
 // is sorted by rows first if raw is turned, and by columns afterwards if turn is set.
 // info describes the matrix before either.
 func Sparse[T blocks.Float](ctx context.Context, raw *reblock.Sparse[T], info formats.Info, norm formats.Norm, turned, turn bool, res reblock.Resources) (_ *reblock.Sparse[T], err error) {
+	if info.Vector {
+		info, turned, turn = asRow(info), !turned, !turn
+	}
 	if turned {
 		turnedInfo := formats.Info{Name: info.Name, Rows: info.Cols, Cols: info.Rows}
 		if raw, err = copyOf(ctx, raw, raw.Scanner(turnedInfo), true, res); err != nil {

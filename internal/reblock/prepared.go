@@ -22,7 +22,11 @@ type PreparedSparse[T blocks.Float] interface {
 	Prepared() *Sparse[T]
 }
 
-// borrowed is the reader of a prepared matrix, which stays its source's to close.
+// Borrowed returns the matrix for one who must not close it.
+func (s *Sparse[T]) Borrowed() *Sparse[T] {
+	return &Sparse[T]{borrowed[T]{s.reader}, s.entries, s.fences}
+}
+
 type borrowed[T blocks.Float] struct{ SparseReader[T] }
 
 func (borrowed[T]) Close() error { return nil }

@@ -40,9 +40,7 @@ func LoadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpo
 func loadSparse[T blocks.Float](ctx context.Context, src formats.Source, transpose bool, res Resources, plan func(records, recordSize int64) limits) (*Sparse[T], formats.Info, error) {
 	switch src := src.(type) {
 	case PreparedSparse[T]:
-		lent := *src.Prepared()
-		lent.reader = borrowed[T]{lent.reader}
-		return &lent, src.Info(), nil
+		return src.Prepared().Borrowed(), src.Info(), nil
 	case formats.CompressedSource:
 		inPlace, scanner, err := readCompressed[T](ctx, src, transpose, res.Threads)
 		if scanner == nil {

@@ -24,7 +24,7 @@ func (s *Scheduler) Finish(id AttemptID, now time.Duration) bool {
 	}
 	t.holder = a.worker
 	s.pace.add(t.Size, now-a.began)
-	if t.Consumes != 0 {
+	if t.Consumes != 0 && t.Yields == 0 {
 		s.group(t.Consumes).consumed = true
 	}
 	if t.Yields == 0 {

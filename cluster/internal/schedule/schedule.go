@@ -45,7 +45,7 @@ type Task struct {
 	InOrder bool
 	// Yields is the group that its result is held in. If it is 0, the result is final.
 	Yields Group
-	// Needs must be complete for it to start. Nothing needs Consumes once it is done.
+	// Needs must be complete for it to start. Nothing needs Consumes once it is done, unless its own result may be lost.
 	Needs    []Group
 	Consumes Group
 }

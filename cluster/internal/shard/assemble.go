@@ -7,6 +7,7 @@ import (
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/normalize"
 	"github.com/mapmm/mapmm/internal/reblock"
 )
 
@@ -25,8 +26,8 @@ type Means struct {
 	// Locate returns a shard if it is here, and else the way to it.
 	Locate  func(shard int) (Held, Pull)
 	Scratch formats.Scratch
-	// Sorting has room for as many bands as may be gathered at once, each in SortBytes.
-	Sorting chan struct{}
+	// Sorting returns what has room for as many bands as may now be gathered at once, each in SortBytes.
+	Sorting func() chan struct{}
 }
 
 type operand struct {
@@ -46,12 +47,22 @@ type denseOperand[T blocks.Float] struct {
 
 func (o denseOperand[T]) Prepared() reblock.Dense[T] { return o.cells }
 
-// newDense makes an operand of cells in the layout's form.
-func newDense[T blocks.Float](l Layout, cells reblock.Dense[T]) Operand {
-	if l.Turned {
-		cells = cells.T()
+// newDense makes an operand that owns the source's cells. Nothing is lost if closing them fails.
+func newDense[T blocks.Float](ctx context.Context, l Layout, cells reblock.Dense[T], means Means) Operand {
+	var owner io.Closer = cells
+	if l.Norm != "" {
+		scaled := normalize.NewDense(ctx, cells, l.Info, l.Norm, means.Scratch)
+		cells, owner = scaled.Matrix(), scaled
 	}
-	return denseOperand[T]{operand{l.Info, func() {}}, cells}
+	return denseOperand[T]{operand{l.Info, func() { _ = owner.Close() }}, cells}
+}
+
+// unturned returns the source's cells, given those of the layout's form.
+func unturned[T blocks.Float](l Layout, cells reblock.Dense[T]) reblock.Dense[T] {
+	if l.Turned {
+		return cells.T()
+	}
+	return cells
 }
 
 type sparseOperand[T blocks.Float] struct {
@@ -72,16 +83,16 @@ func Assemble[T blocks.Float](ctx context.Context, l Layout, means Means) (Opera
 		return nil, err
 	}
 	if l.Info.Sparse {
-		return newSparse(l, reblock.NewSparse(newBands[T](ctx, l, means), l.Entries, append([]int64{0}, l.Bands...))), nil
+		return newBands[T](ctx, l, means, nil), nil
 	}
 	whole := l.Whole()
-	return newDense(l, reblock.NewDense(whole.Rows.To, whole.Cols.To, mosaic[T]{ctx, l.Places, means}.read)), nil
+	return newDense(ctx, l, unturned(l, reblock.NewDense(whole.Rows.To, whole.Cols.To, mosaic[T]{ctx, l.Places, means}.read)), means), nil
 }
 
 // Copied returns the operand of which file holds what Held.Send wrote for all of it.
 func Copied[T blocks.Float](ctx context.Context, l Layout, file *io.SectionReader, means Means) (Operand, error) {
 	if whole := l.Whole(); !l.Info.Sparse {
-		return newDense(l, reblock.DenseIn[T](file, whole.Rows.To, whole.Cols.To)), nil
+		return newDense(ctx, l, unturned(l, reblock.DenseIn[T](file, whole.Rows.To, whole.Cols.To)), means), l.validate()
 	}
 	l.Bands, means.Locate = nil, func(int) (Held, Pull) {
 		return nil, func(_ context.Context, _ blocks.Box, consume func(io.Reader) error) error {
@@ -92,17 +103,24 @@ func Copied[T blocks.Float](ctx context.Context, l Layout, file *io.SectionReade
 }
 
 // Direct returns the operand that this process reads in place from src.
-func Direct[T blocks.Float](ctx context.Context, l Layout, src formats.Source, res reblock.Resources) (Operand, error) {
+func Direct[T blocks.Float](ctx context.Context, l Layout, src formats.Source, means Means) (Operand, error) {
+	if err := l.validate(); err != nil {
+		return nil, err
+	}
 	if info := src.Info(); info.Rows != l.Info.Rows || info.Cols != l.Info.Cols || info.Sparse != l.Info.Sparse || info.ColMajor != l.Info.ColMajor {
 		return nil, fmt.Errorf("%s is not the matrix that the driver found", info.Name)
 	}
+	res := reblock.Resources{Threads: 1, Memory: SortBytes, Scratch: means.Scratch}
 	if l.Info.Sparse {
 		entries, _, err := reblock.LoadSparse[T](ctx, src, l.Turned, res)
 		if err != nil {
 			return nil, err
 		}
+		if l.Norm != "" {
+			return newBands(ctx, l, means, entries), nil
+		}
 		return newSparse(l, entries), nil
 	}
 	cells, _, err := reblock.LoadDense[T](ctx, src, res)
-	return denseOperand[T]{operand{l.Info, func() { _ = cells.Close() }}, cells}, err
+	return newDense(ctx, l, cells, means), err
 }

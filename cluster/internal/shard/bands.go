@@ -1,16 +1,15 @@
 package shard
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"sync"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/normalize"
 	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -18,13 +17,15 @@ import (
 // SortBytes is the memory in which a band is gathered.
 const SortBytes = 8 << 20
 
-// bands reads a sparse operand from its shards. Each band of rows is gathered
-// into scratch when a task first needs it.
+// bands reads a sparse operand in bands of rows. Each is gathered into scratch,
+// and scaled if there is a norm, when a task first needs it.
 type bands[T blocks.Float] struct {
 	ctx    context.Context
 	layout Layout
 	means  Means
 	bands  []band[T]
+	// direct, if it is set, takes the place of the shards.
+	direct *reblock.Sparse[T]
 }
 
 type band[T blocks.Float] struct {
@@ -32,8 +33,12 @@ type band[T blocks.Float] struct {
 	entries *reblock.Sparse[T]
 }
 
-func newBands[T blocks.Float](ctx context.Context, l Layout, means Means) reblock.SparseReader[T] {
-	return &bands[T]{ctx, l, means, make([]band[T], len(l.Bands)+1)}
+func newBands[T blocks.Float](ctx context.Context, l Layout, means Means, direct *reblock.Sparse[T]) Operand {
+	fences := append([]int64{0}, l.Bands...)
+	if l.Norm != "" && (l.Turned || l.Info.Vector) {
+		l.Bands = nil // What is scaled together runs through all of them.
+	}
+	return newSparse(l, reblock.NewSparse[T](&bands[T]{ctx, l, means, make([]band[T], len(l.Bands)+1), direct}, l.Entries, fences))
 }
 
 func (b *bands[T]) rowsOf(i int) blocks.Range {
@@ -66,15 +71,44 @@ func (b *bands[T]) gather(i int) (_ *reblock.Sparse[T], err error) {
 	band.mu.Lock()
 	defer band.mu.Unlock()
 	if band.entries == nil {
-		b.means.Sorting <- struct{}{}
-		defer func() { <-b.means.Sorting }()
-		res := reblock.Resources{Threads: 1, Memory: SortBytes, Scratch: b.means.Scratch}
-		band.entries, _, err = reblock.LoadSparse[T](b.ctx, bandScanner{b.layout, b.means, b.rowsOf(i)}, false, res)
+		band.entries, err = b.load(b.rowsOf(i))
 	}
 	return band.entries, err
 }
 
+func (b *bands[T]) load(rows blocks.Range) (entries *reblock.Sparse[T], err error) {
+	sorting := b.means.Sorting()
+	sorting <- struct{}{}
+	defer func() { <-sorting }()
+	l, res := b.layout, reblock.Resources{Threads: 1, Memory: SortBytes, Scratch: b.means.Scratch}
+	if b.direct != nil {
+		entries = reblock.NewSparse[T](someRows[T]{b.direct, rows}, l.bandInfo().Entries, nil)
+	} else {
+		entries, _, err = reblock.LoadSparse[T](b.ctx, bandScanner{l, b.means, rows}, false, res)
+	}
+	if err != nil || l.Norm == "" {
+		return entries, err
+	}
+	return normalize.Sparse(b.ctx, entries, l.Info, l.Norm, l.Turned, l.Turned, res)
+}
+
+// someRows is a reblock.SparseReader of a matrix without its other rows.
+type someRows[T blocks.Float] struct {
+	matrix *reblock.Sparse[T]
+	rows   blocks.Range
+}
+
+func (s someRows[T]) Scan(box blocks.Box, buf *reblock.Buffer[T], yield func(*blocks.Sparse[T]) error) error {
+	box.Rows = box.Rows.Intersect(s.rows)
+	return s.matrix.Scan(box, buf, yield)
+}
+
+func (someRows[T]) Close() error { return nil }
+
 func (b *bands[T]) Close() (err error) {
+	if b.direct != nil {
+		err = b.direct.Close()
+	}
 	for i := range b.bands {
 		if entries := b.bands[i].entries; entries != nil {
 			err = cmp.Or(err, entries.Close())
@@ -90,13 +124,7 @@ type bandScanner struct {
 	rows   blocks.Range
 }
 
-func (s bandScanner) Info() formats.Info {
-	whole := s.layout.Whole()
-	return formats.Info{
-		Name: s.layout.Info.Name, Rows: whole.Rows.To, Cols: whole.Cols.To, Sparse: true,
-		Entries: s.layout.Entries / int64(len(s.layout.Bands)+1),
-	}
-}
+func (s bandScanner) Info() formats.Info { return s.layout.bandInfo() }
 
 func (bandScanner) Verify() error { return nil }
 
@@ -132,7 +160,7 @@ func (s bandScanner) Scan(ctx context.Context, split partition.Split, _ int64, y
 	var err error
 	switch held, pull := s.means.Locate(place.Shard); held := held.(type) {
 	case nil:
-		err = pull(ctx, box, func(r io.Reader) error { return readBlocks(r, box, take) })
+		err = pull(ctx, box, func(r io.Reader) error { return blocks.ReadWires(r, box, take) })
 	case *sparse:
 		err = held.scan(ctx, box, take)
 	default:
@@ -142,20 +170,4 @@ func (s bandScanner) Scan(ctx context.Context, split partition.Split, _ int64, y
 		return formats.Tally{}, err
 	}
 	return formats.Tally{}, yield(cells)
-}
-
-func readBlocks(r io.Reader, box blocks.Box, take func(*blocks.Sparse[float64]) error) error {
-	var entries blocks.Sparse[float64]
-	for r := bufio.NewReaderSize(r, 64<<10); ; {
-		err := entries.ReadWire(r, box)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = take(&entries)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

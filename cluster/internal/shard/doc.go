@@ -1,7 +1,7 @@
 // Package shard owns operands that lie on several machines. A shard is the share
 // of an operand that one process holds: some splits that it has scanned, one part
-// of a folder, or all of a file that only it can read. Any process can assemble
-// the shards into a matrix that tasks read by box.
+// of a folder, all of a file that only it can read, or some of a product that it has
+// computed. Any process can assemble the shards into a matrix that tasks read by box.
 //
 // Shards hold a matrix as it is best sent: by rows or, if it is "turned", by
 // columns. All boxes here are in those coordinates.

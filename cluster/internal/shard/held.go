@@ -73,12 +73,16 @@ func Load(ctx context.Context, src formats.Source, form Form, res reblock.Resour
 			return nil, info, err
 		}
 		held := &sparse{entries, outline(info)}
-		held.outline.Entries, held.outline.Cuts = entries.Entries(), entries.RowCuts(min(mostCuts, entries.Entries()/cutEntries+1))
+		held.outline.Entries, held.outline.Cuts = entries.Entries(), cutsOf(entries)
 		return held, info, nil
 	case form.Type == blocks.Float32:
 		return loadDense[float32](ctx, src, form, res, outline)
 	}
 	return loadDense[float64](ctx, src, form, res, outline)
+}
+
+func cutsOf(entries *reblock.Sparse[float64]) []int64 {
+	return entries.RowCuts(min(mostCuts, entries.Entries()/cutEntries+1))
 }
 
 func loadDense[T blocks.Float](ctx context.Context, src formats.Source, form Form, res reblock.Resources, outline func(formats.Info) Outline) (Held, formats.Info, error) {

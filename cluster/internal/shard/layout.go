@@ -19,6 +19,8 @@ type Layout struct {
 	// Entries and Bands are set if it is sparse. Bands are the rows at which it is cut for pulling.
 	Entries int64
 	Bands   []int64
+	// Norm, if it is set, scales the source's rows as they are assembled.
+	Norm formats.Norm
 }
 
 // Place is where one shard lies in its operand.
@@ -41,7 +43,13 @@ func (l Layout) validate() error {
 	if slices.ContainsFunc(l.Places, outside) || !slices.IsSorted(l.Bands) || l.Entries < 0 {
 		return errors.New("the shards of an operand do not fit its shape")
 	}
-	return nil
+	return l.Norm.Validate()
+}
+
+// bandInfo describes the entire sparse operand, as it is held, with the entries of one band.
+func (l Layout) bandInfo() formats.Info {
+	whole := l.Whole()
+	return formats.Info{Name: l.Info.Name, Rows: whole.Rows.To, Cols: whole.Cols.To, Sparse: true, Entries: l.Entries/int64(len(l.Bands)+1) + 1}
 }
 
 // RowCuts returns fewer than parts ascending rows, which cut the matrix that some

@@ -50,13 +50,18 @@ func (s *Share) Scan(ctx context.Context, split partition.Split, maxLine int64, 
 func (s *Share) include(box blocks.Box) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.box.IsEmpty() {
-		s.box = box
+	s.box = around(s.box, box)
+}
+
+// around returns the least box that holds two, of which the first may be empty.
+func around(first, second blocks.Box) blocks.Box {
+	if first.IsEmpty() {
+		return second
 	}
 	span := func(a, b blocks.Range) blocks.Range {
 		return blocks.Range{From: min(a.From, b.From), To: max(a.To, b.To)}
 	}
-	s.box = blocks.Box{Rows: span(s.box.Rows, box.Rows), Cols: span(s.box.Cols, box.Cols)}
+	return blocks.Box{Rows: span(first.Rows, second.Rows), Cols: span(first.Cols, second.Cols)}
 }
 
 func boxOf(batch formats.Batch) blocks.Box {
