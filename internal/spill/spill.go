@@ -10,13 +10,30 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
-// extentSize is the unit that lies in memory or on disk: one huge page.
-const extentSize = 2 << 20
+const (
+	// extentSize is the unit that lies in memory or on disk: one huge page.
+	extentSize = 2 << 20
+	// headSize is that of a file's first extent. Many files are small, and a huge
+	// page for each would cost more time and budget than their content.
+	headSize = 256 << 10
+	// headCost allows for a head's lying on Go's heap, where it is garbage for a while.
+	headCost = 2 * headSize
+)
+
+// extentAt returns the offsets of the extent that holds an offset.
+func extentAt(off int64) blocks.Range {
+	if off < headSize {
+		return blocks.Range{To: headSize}
+	}
+	start := off - off%extentSize
+	return blocks.Range{From: max(start, headSize), To: start + extentSize}
+}
 
 // Store makes scratch files that share one budget of memory.
 type Store struct {
@@ -47,30 +64,41 @@ func (s *Store) NewFile() formats.ScratchFile {
 type extent struct {
 	buffer memory.Buffer[byte]
 	data   []byte
+	cost   int64
 }
 
 // newExtent returns nil if the budget is used up.
-func (s *Store) newExtent() *extent {
-	if s.free.Add(-extentSize) < 0 {
-		s.free.Add(extentSize)
-		return nil
+func (s *Store) newExtent(isHead bool) *extent {
+	switch {
+	case isHead && s.charge(headCost):
+		return &extent{data: make([]byte, headSize), cost: headCost}
+	case !isHead && s.charge(extentSize):
+		e := &extent{cost: extentSize}
+		e.data = e.buffer.Take(extentSize)
+		return e
 	}
-	e := &extent{}
-	e.data = e.buffer.Take(extentSize)
-	return e
+	return nil
+}
+
+func (s *Store) charge(bytes int64) bool {
+	if s.free.Add(-bytes) < 0 {
+		s.free.Add(bytes)
+		return false
+	}
+	return true
 }
 
 func (s *Store) freeExtent(e *extent) {
 	e.buffer.Free()
-	s.free.Add(extentSize)
+	s.free.Add(e.cost)
 }
 
 type file struct {
 	store *Store
 
 	mu sync.RWMutex
-	// extents holds those in memory. Once there is a disk file, all others
-	// lie in it at their own offsets.
+	// extents holds those in memory, by their starts. Once there is a disk file,
+	// all others lie in it at their own offsets.
 	extents map[int64]*extent
 	disk    *storage.Temp
 	lent    []*extent
@@ -78,24 +106,25 @@ type file struct {
 	closed atomic.Bool
 }
 
-func (f *file) lookup(index int64) (*extent, *storage.Temp) {
+func (f *file) lookup(off int64) (*extent, *storage.Temp) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.extents[index], f.disk
+	return f.extents[extentAt(off).From], f.disk
 }
 
 // place returns the home of an extent that is about to be written.
-func (f *file) place(index int64) (*extent, *storage.Temp, error) {
-	if e, disk := f.lookup(index); e != nil || disk != nil {
+func (f *file) place(off int64) (*extent, *storage.Temp, error) {
+	if e, disk := f.lookup(off); e != nil || disk != nil {
 		return e, disk, nil
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if e := f.extents[index]; e != nil || f.disk != nil {
+	start := extentAt(off).From
+	if e := f.extents[start]; e != nil || f.disk != nil {
 		return e, f.disk, nil
 	}
-	if e := f.store.newExtent(); e != nil {
-		f.extents[index] = e
+	if e := f.store.newExtent(start == 0); e != nil {
+		f.extents[start] = e
 		return e, nil, nil
 	}
 	var err error
@@ -109,7 +138,7 @@ func (f *file) eachExtent(p []byte, off int64, visit func(p []byte, off int64) e
 		return 0, os.ErrClosed
 	}
 	for done := 0; done < len(p); {
-		n := min(len(p)-done, int(extentSize-off%extentSize))
+		n := min(len(p)-done, int(extentAt(off).To-off))
 		if err := visit(p[done:done+n], off); err != nil {
 			return done, err
 		}
@@ -120,7 +149,7 @@ func (f *file) eachExtent(p []byte, off int64, visit func(p []byte, off int64) e
 
 func (f *file) WriteAt(p []byte, off int64) (int, error) {
 	return f.eachExtent(p, off, func(p []byte, off int64) error {
-		e, disk, err := f.place(off / extentSize)
+		e, disk, err := f.place(off)
 		switch {
 		case e != nil:
 			copy(e.data[off%extentSize:], p)
@@ -135,7 +164,7 @@ func (f *file) WriteAt(p []byte, off int64) (int, error) {
 func (f *file) ReadAt(p []byte, off int64) (int, error) {
 	return f.eachExtent(p, off, func(p []byte, off int64) (err error) {
 		n := 0
-		if e, disk := f.lookup(off / extentSize); e != nil {
+		if e, disk := f.lookup(off); e != nil {
 			n = copy(p, e.data[off%extentSize:])
 		} else if disk != nil {
 			if n, err = disk.ReadAt(p, off); errors.Is(err, io.EOF) {
@@ -149,7 +178,7 @@ func (f *file) ReadAt(p []byte, off int64) (int, error) {
 
 // View returns n bytes where they lie, if that is one stretch of memory, and else nil.
 func (f *file) View(off int64, n int) []byte {
-	if e, _ := f.lookup(off / extentSize); e != nil && off%extentSize+int64(n) <= extentSize {
+	if e, _ := f.lookup(off); e != nil && off+int64(n) <= extentAt(off).To {
 		return e.data[off%extentSize:][:n]
 	}
 	return nil
@@ -158,7 +187,7 @@ func (f *file) View(off int64, n int) []byte {
 // Lend returns memory from the budget, or nil if there is none. It is no part
 // of the file's content, and is valid until Close.
 func (f *file) Lend() []byte {
-	e := f.store.newExtent()
+	e := f.store.newExtent(false)
 	if e == nil {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 
 func TestFileActsLikeASliceUnderAnyBudget(t *testing.T) {
 	const size = 5 * extentSize
-	for _, budget := range []int64{0, 2*extentSize + 1, size} {
+	for _, budget := range []int64{0, 2*extentSize + 1, size + headCost} {
 		source := rand.NewChaCha8([32]byte{})
 		random, dir, mapped := rand.New(source), t.TempDir(), memory.Mapped()
 		store := NewStore(dir, budget)
@@ -71,7 +71,7 @@ func TestConcurrentWritesAcrossTheSpill(t *testing.T) {
 func TestFilesShareTheBudgetAndABadFolderIsNamed(t *testing.T) {
 	notAFolder := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(notAFolder, nil, 0o600))
-	store := NewStore(notAFolder, extentSize)
+	store := NewStore(notAFolder, headCost)
 	first, second := store.NewFile(), store.NewFile()
 	_, err := first.WriteAt([]byte{1, 1}, 0)
 	require.NoError(t, err)
@@ -86,6 +86,16 @@ func TestFilesShareTheBudgetAndABadFolderIsNamed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []byte{2, 0}, got)
 	require.NoError(t, second.Close())
+}
+
+func TestSmallFilesTakeNoHugePage(t *testing.T) {
+	store, mapped := NewStore(t.TempDir(), 2*extentSize), memory.Mapped()
+	for range 8 {
+		_, err := store.NewFile().WriteAt(make([]byte, headSize), 0)
+		require.NoError(t, err)
+	}
+	assert.Zero(t, store.Spilled())
+	assert.Equal(t, mapped, memory.Mapped())
 }
 
 func TestLoansComeFromTheBudgetAndNeverFromTheDisk(t *testing.T) {
