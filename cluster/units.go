@@ -34,8 +34,11 @@ type unit struct {
 // cutUnits returns units that each are whole tiles, or else lie within one.
 func cutUnits(plan *mapmm.Plan, cores int64) (units []unit) {
 	bytes := saturate.Add(plan.OperandBytes(sides[0]), plan.OperandBytes(sides[1]), plan.ResultBytes())
-	want := min(max(leastPerCore*cores, min(unitsPerCore*cores, saturate.Int(plan.Work()/leastWork)), bytes/unitSize), mostUnits)
-	all, perTile := blocks.Range{To: plan.Tasks}, plan.TasksPerTile()
+	all, perTile, most := blocks.Range{To: plan.Tasks}, plan.TasksPerTile(), unitsPerCore*cores
+	if perTile > 1 {
+		most /= 2 // Each also costs the storing and merging of its sums.
+	}
+	want := min(max(leastPerCore*cores, min(most, saturate.Int(plan.Work()/leastWork)), bytes/unitSize), mostUnits)
 	length := saturate.CeilDiv(plan.Tasks, want)
 	if length >= perTile {
 		for tasks := range all.Steps(length - length%perTile) {
