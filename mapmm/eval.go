@@ -110,13 +110,17 @@ func (v *evaluation[T]) valueOf(ctx context.Context, e *chain.Expr) (value, erro
 	})
 }
 
-// isThereAndBack reports whether a product has the form X.T @ (X @ b).
+// isThereAndBack reports whether a product has the form X.T @ (X @ b), and is best taken so.
 func (v *evaluation[T]) isThereAndBack(e *chain.Expr) bool {
 	left, right := e.Factors[0], e.Factors[1]
 	if left.Factors != nil || right.Factors == nil || right.Factors[0].Factors != nil {
 		return false
 	}
 	back, there := operandOf(left, v.operands), operandOf(right.Factors[0], v.operands)
+	// In X @ (X.T @ (X @ b)) only one pair can share a pass, and a sparse X is as a rule stored by rows.
+	if there.transposed && there.source.Info().Sparse && v.isThereAndBack(right) {
+		return false
+	}
 	return back.SameMatrix(there) && back.transposed != there.transposed
 }
 

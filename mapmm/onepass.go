@@ -40,9 +40,9 @@ func (j *Job) firstJob() Job {
 const (
 	// thinCols is the widest B for which reading A, and not the arithmetic, is much of the time.
 	thinCols = 256
-	// One pass has work for a thread for each leaf. It is still worth it if two products would use
-	// so many times as many: they read A twice and, for many threads, sort a sparse one.
-	denseIdling, sparseIdling = 2, 8
+	// One pass has work for a thread for each leaf. It is still worth it if two products would use so
+	// many times as many threads: they read A twice or, if it is sparse, sort it across the workers.
+	readIdling, sortIdling = 2, 8
 )
 
 // planOnePass returns the plan of aᵀ × (a × b), or nil if that is better made as two products.
@@ -73,11 +73,11 @@ func (l *layout) planOnePass(first *Plan) bool {
 	}
 	// What a thread holds, in tiles: for each row of its band, and for each of the result.
 	bandTiles, resultTiles := 2+blocks.SumTiles(first.inner().Leaves()), 1+l.sumTiles()
-	rowBytes, idling := l.n*l.size, int64(denseIdling)
+	rowBytes := l.n * l.size
 	l.threadBytes = 2*blocks.WorkspaceBytes + writeBytes
 	var band, bandRowBytes int64
 	if l.method == MixedMethod {
-		bandTiles, resultTiles, idling = bandTiles+blocks.MixedTiles, resultTiles+blocks.MixedTiles, sparseIdling
+		bandTiles, resultTiles = bandTiles+blocks.MixedTiles, resultTiles+blocks.MixedTiles
 		rowBytes += blocks.MixedRowBytes // More than enough, for each tile.
 		// A band that has three times its share of the entries still fits in the window.
 		bands := saturate.CeilDiv(max(1, l.left.Entries), reblock.WindowEntries/3)
@@ -99,6 +99,10 @@ func (l *layout) planOnePass(first *Plan) bool {
 	l.threadBytes = saturate.Add(l.threadBytes, withSlack(saturate.Add(
 		saturate.Mul(band, saturate.Add(bandRowBytes, bandTiles*rowBytes)), saturate.Mul(first.Inner, resultTiles, rowBytes))))
 	l.threads = min(first.tiles.threads, l.tasks(), (l.budget.Work-l.CacheBytes)/l.threadBytes)
+	idling := int64(readIdling)
+	if l.method == MixedMethod && l.workers > 1 {
+		idling = sortIdling
+	}
 	return l.threads > 0 && idling*min(l.tasks(), l.threads*l.workers) >= min(first.tiles.cores, first.Tasks)
 }
 

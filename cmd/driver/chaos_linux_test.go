@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -42,7 +43,13 @@ func (j job) inFolder(t *testing.T) job {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	j.dir, j.args = dir, slices.Clone(j.args)
-	j.args[1], j.args[2] = "../"+j.args[1], "../"+j.args[2]
+	for i, arg := range j.args[:len(j.args)-1] {
+		if name, path, isBound := strings.Cut(arg, "="); isBound {
+			j.args[i] = name + "=../" + path
+		} else if j.args[0] == "multiply" && (i == 1 || i == 2) {
+			j.args[i] = "../" + arg
+		}
+	}
 	return j
 }
 
@@ -65,7 +72,12 @@ func TestChaos(t *testing.T) {
 	var took []time.Duration
 	for i, s := range slowSamples {
 		jobs = append(jobs, s.job(t, filepath.Join(shared, fmt.Sprint(i))))
-		took = append(took, time.Duration(jobs[i].on(t, calm).Seconds*float64(time.Second)))
+	}
+	// The workers hold dense, sparse and summed results of this chain, turn its operands, and take one pass.
+	newDriver(t, jobs[1].dir, "generate", "50000x50000", "--density", "1e-4", "-o", "S.npz").succeeds()
+	jobs = append(jobs, newJob(t, jobs[1].dir, "eval", "A.T @ (A @ ((S @ S.T) @ ((A.T @ B) @ (B.T @ B))))", "A=A.mtx", "B=B.npy", "S=S.npz?normalize=l2", "-o", "C.npy"))
+	for _, j := range jobs {
+		took = append(took, time.Duration(j.on(t, calm).Seconds*float64(time.Second)))
 	}
 	for round := range rounds {
 		t.Run(fmt.Sprint("seed ", round), func(t *testing.T) {

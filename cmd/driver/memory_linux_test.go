@@ -85,6 +85,18 @@ func TestDenseJobsStayUnderTheCap(t *testing.T) {
 	}
 }
 
+func TestOnePassOverWideRowsStaysUnderTheCap(t *testing.T) {
+	testenv.Long(t)
+	dir := t.TempDir()
+	newDriver(t, dir, "generate", "2048x12000", "-o", "X.npy").succeeds()
+	newDriver(t, dir, "generate", "12000", "-o", "v.npy").succeeds()
+	args := []string{"X.T @ X @ v", "X=X.npy", "v=v.npy", "--threads", "2", "-o", "g.npy"}
+	peak := peakOf(t, dir, 128*mib, append([]string{"eval"}, args...)...)
+	plans := decoded[struct{ Products []planJSON }](t, dir, append([]string{"explain", "--memory", "128MiB"}, args...)...).Products
+	require.True(t, plans[0].OnePass)
+	assert.Less(t, peak, plans[0].ProjectedMemory)
+}
+
 func TestShuffledCellsOfFiveTimesTheCap(t *testing.T) {
 	testenv.Long(t)
 	const rows, cols, entries, limit = 500_000, 200_000, 22_000_000, 128 * mib
