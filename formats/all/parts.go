@@ -166,7 +166,7 @@ func (d *folder) pattern(i, j int) string {
 		i = j
 	}
 	path := d.Listing.Paths[i]
-	return filepath.Join(filepath.Dir(path), "*"+filepath.Ext(path))
+	return storage.JoinPath(storage.Dir(path), "*"+filepath.Ext(path))
 }
 
 // declare decides what each part is told of the whole. The count of rows is a

@@ -3,7 +3,6 @@ package mtd
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,7 +71,7 @@ func pieces(files storage.FS, path string) []string {
 	names, _ := files.List(path)
 	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "part") })
 	for i, name := range names {
-		names[i] = filepath.Join(path, name)
+		names[i] = storage.JoinPath(path, name)
 	}
 	return names
 }

@@ -54,11 +54,11 @@ func IsPart(name string) bool {
 // List returns the parts of a folder, or those that match a pattern. It fails if
 // there are none, or if their writer seems not to have finished.
 func List(files storage.FS, path string) (*Listing, error) {
-	dirs, pattern := []string{filepath.Clean(path)}, "*"
+	dirs, pattern := []string{storage.Clean(path)}, "*"
 	isFolder := storage.Exists(files, path)
 	if !isFolder {
 		var err error
-		if dirs, err = folders(files, filepath.Dir(filepath.Clean(path))); err != nil {
+		if dirs, err = folders(files, storage.Dir(storage.Clean(path))); err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", path, err)
 		}
 		pattern = filepath.Base(path)
@@ -104,10 +104,10 @@ func (l *Listing) add(dir, pattern string) error {
 		}
 	}
 	for _, name := range chosen {
-		path := filepath.Join(dir, name)
+		path := storage.JoinPath(dir, name)
 		if isDir(l.files, path) {
 			return fmt.Errorf("cannot read %s: %s is a folder, and parts are files; name them with a pattern, such as '%s'",
-				l.Name, path, filepath.Join(dir, pattern, "*"))
+				l.Name, path, storage.JoinPath(dir, pattern, "*"))
 		}
 		l.Paths = append(l.Paths, path)
 	}
@@ -120,8 +120,8 @@ func inFinishedTable(files storage.FS, dir string) bool {
 	if !strings.Contains(filepath.Base(dir), "=") {
 		return false
 	}
-	parent := filepath.Dir(dir)
-	return storage.Exists(files, filepath.Join(parent, Success)) || inFinishedTable(files, parent)
+	parent := storage.Dir(dir)
+	return storage.Exists(files, storage.JoinPath(parent, Success)) || inFinishedTable(files, parent)
 }
 
 func unfinished(dir string) error {
@@ -136,7 +136,7 @@ func folders(files storage.FS, pattern string) ([]string, error) {
 	if !isPattern(pattern) {
 		return nil, nil
 	}
-	parents, err := folders(files, filepath.Dir(pattern))
+	parents, err := folders(files, storage.Dir(pattern))
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func folders(files storage.FS, pattern string) ([]string, error) {
 			return nil, err
 		}
 		for _, name := range names {
-			if path := filepath.Join(parent, name); (IsPart(name) || name == filepath.Base(pattern)) && isDir(files, path) {
+			if path := storage.JoinPath(parent, name); (IsPart(name) || name == filepath.Base(pattern)) && isDir(files, path) {
 				found = append(found, path)
 			}
 		}

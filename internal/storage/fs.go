@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"io"
 	"io/fs"
 	"os"
 )
@@ -10,9 +11,16 @@ import (
 type FS interface {
 	// Stat follows symbolic links.
 	Stat(path string) (fs.FileInfo, error)
-	Open(path string) (*os.File, error)
+	Open(path string) (File, error)
 	// List returns the names in a folder, sorted.
 	List(dir string) ([]string, error)
+}
+
+// File is an open file or object.
+type File interface {
+	io.ReaderAt
+	io.Closer
+	Stat() (fs.FileInfo, error)
 }
 
 // Local is all files that this process may read.
@@ -22,7 +30,7 @@ type local struct{}
 
 func (local) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
 
-func (local) Open(path string) (*os.File, error) { return os.Open(path) }
+func (local) Open(path string) (File, error) { return os.Open(path) }
 
 func (local) List(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)

@@ -17,7 +17,7 @@ type Input struct {
 	data  io.ReaderAt
 	size  int64
 	// file is nil for a copy, and for a file that is not this input's to close.
-	file *os.File
+	file File
 	// opened is what stat gave at first. Both are nil for a pipe's copy.
 	opened os.FileInfo
 	stat   func() (os.FileInfo, error)
@@ -108,6 +108,9 @@ func (in *Input) Verify() error {
 }
 
 func unchanged(now, then os.FileInfo) bool {
+	if object, ok := then.(ObjectInfo); ok {
+		return now == object
+	}
 	return os.SameFile(now, then) && now.Size() == then.Size() && now.ModTime().Equal(then.ModTime())
 }
 

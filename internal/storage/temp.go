@@ -8,8 +8,9 @@ import (
 
 // ScratchDir returns dir or, if that is empty, the default scratch folder:
 // $TMPDIR if it is set, and else /var/tmp, which unlike /tmp is not in RAM.
+// Objects cannot be written in place, so a prefix in S3 also gives the default.
 func ScratchDir(dir string) string {
-	if dir != "" {
+	if dir != "" && !IsS3(dir) {
 		return dir
 	}
 	if runtime.GOOS == "linux" && os.Getenv("TMPDIR") == "" {

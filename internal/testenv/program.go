@@ -56,5 +56,8 @@ func build(t testing.TB, pkg string, race bool) string {
 	return programs.built[pkg]
 }
 
-// RemovePrograms removes what Program built. TestMain calls it last.
-func RemovePrograms() { _ = os.RemoveAll(programs.dir) }
+// RemovePrograms removes what Program built, and stops what StartS3 started. TestMain calls it last.
+func RemovePrograms() {
+	stopS3()
+	_ = os.RemoveAll(programs.dir)
+}

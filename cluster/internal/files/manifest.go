@@ -99,7 +99,7 @@ func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 }
 
 // Open implements storage.FS.
-func (r *Recorder) Open(name string) (*os.File, error) {
+func (r *Recorder) Open(name string) (storage.File, error) {
 	if _, err := r.Stat(name); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func in[R any](roots Roots, path string, use func(root *os.Root, relative string
 func (roots Roots) Stat(path string) (fs.FileInfo, error) { return in(roots, path, (*os.Root).Stat) }
 
 // Open implements storage.FS.
-func (roots Roots) Open(path string) (*os.File, error) { return in(roots, path, (*os.Root).Open) }
+func (roots Roots) Open(path string) (storage.File, error) { return in(roots, path, (*os.Root).Open) }
 
 // List implements storage.FS.
 func (roots Roots) List(dir string) ([]string, error) {
@@ -179,7 +179,7 @@ func (p proved) check(info fs.FileInfo, err error) (fs.FileInfo, error) {
 	return info, err
 }
 
-func (v view) Open(name string) (*os.File, error) {
+func (v view) Open(name string) (storage.File, error) {
 	if _, err := v.Stat(name); err != nil {
 		return nil, err
 	}

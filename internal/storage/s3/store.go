@@ -1,0 +1,132 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/mapmm/mapmm/internal/parallel"
+	"github.com/mapmm/mapmm/internal/storage"
+)
+
+type store struct{ location }
+
+// OpenStore returns the objects under a prefix. It contacts nothing.
+func OpenStore(prefix string) (storage.Store, error) {
+	l, err := locate(prefix)
+	if err != nil {
+		return nil, storage.Describe("use", prefix, err)
+	}
+	return store{l}, nil
+}
+
+func (s store) Put(ctx context.Context, name string, content io.ReaderAt, size int64) error {
+	l := s.child(name)
+	return l.describe("write", l.put(ctx, content, size))
+}
+
+func (s store) Get(ctx context.Context, name string) (io.ReadCloser, error) {
+	whole := &stream{location: s.child(name), ctx: ctx}
+	if err := whole.retry(ctx, whole.request); err != nil {
+		return nil, whole.describe("read", err)
+	}
+	return namedStream{whole}, nil
+}
+
+// namedStream names its object in errors.
+type namedStream struct{ *stream }
+
+func (s namedStream) Read(p []byte) (int, error) {
+	n, err := s.stream.Read(p)
+	if err != io.EOF { //nolint:errorlint // A wrapped one is a broken connection.
+		err = s.describe("read", err)
+	}
+	return n, err
+}
+
+func (s store) List(ctx context.Context, dir string) (names []string, _ error) {
+	l := s.child(dir)
+	found, err := l.list(ctx, true, 0)
+	if err != nil {
+		return nil, l.describe("list", err)
+	}
+	for name, info := range found {
+		if !info.IsDir() {
+			names = append(names, path.Join(dir, name))
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func (s store) Delete(ctx context.Context, name string) error {
+	l := s.child(name)
+	found, err := l.list(ctx, true, 0)
+	if err != nil {
+		return l.describe("remove", err)
+	}
+	below := slices.Collect(maps.Keys(found))
+	if name != "" {
+		below = append(below, "")
+	}
+	return l.describe("remove", parallel.For(ctx, connections, len(below), func(ctx context.Context, _, i int) error {
+		return l.child(below[i]).remove(ctx)
+	}))
+}
+
+func (l location) remove(ctx context.Context) error {
+	return l.retry(ctx, func() error { return l.api.RemoveObject(ctx, l.bucket, l.key, minio.RemoveObjectOptions{}) })
+}
+
+type tree struct {
+	store
+	committed bool
+}
+
+// CreateTree starts an output of many objects. They cannot appear in one step, so
+// it refuses a prefix that holds anything.
+func CreateTree(ctx context.Context, prefix string) (storage.Tree, error) {
+	l, err := locate(prefix)
+	if err == nil {
+		err = l.checkEmpty(ctx)
+	}
+	if err != nil {
+		return nil, storage.Describe("write", prefix, err)
+	}
+	return &tree{store: store{l}}, nil
+}
+
+func (l location) checkEmpty(ctx context.Context) error {
+	// A console makes an empty folder as an object of the prefix's own name.
+	found, err := l.list(ctx, true, 2)
+	if delete(found, ""); err == nil && len(found) > 0 {
+		return errors.New("there are objects under that prefix, and S3 cannot replace many in one step; remove them, or choose another prefix")
+	}
+	if err == nil && l.key != "" {
+		if _, err := l.head(ctx); err == nil {
+			return errors.New("an object has that name, and would hide the prefix; remove it, or choose another prefix")
+		}
+	}
+	return err
+}
+
+func (t *tree) Path() string { return t.String() }
+
+func (t *tree) Commit(ctx context.Context, name string, content []byte) error {
+	err := storage.PutBytes(ctx, t, name, content)
+	t.committed = err == nil
+	return err
+}
+
+func (t *tree) Abort() {
+	if !t.committed {
+		ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
+		defer cancel()
+		_ = t.Delete(ctx, "")
+	}
+}
