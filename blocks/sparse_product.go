@@ -18,6 +18,8 @@ type SparseProduct[T Float] struct {
 	// Symmetric makes a run RunLength terms of the cell instead. A cell of a Gram
 	// matrix then has the same runs as its mirror image.
 	Symmetric bool
+	// Cut lets it leave out cells that a Selection would drop.
+	Cut Cut
 
 	kernels *kernel.Set[T]
 	right   *Table[T]
@@ -42,6 +44,7 @@ type SparseProduct[T Float] struct {
 	inChain, inTotal slotSet
 	slots            []int32
 	*found
+	sieve *sieve[T]
 
 	chainBuf  memory.Buffer[float64]
 	totalBuf  memory.Buffer[total]
@@ -82,6 +85,9 @@ func (t total) value() float64 { return kernel.Resolved(t.sum, t.correction) }
 func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sparse[T]) error) {
 	if p.out == nil {
 		p.out, p.found = &emitter[T]{}, &found{}
+		if p.Cut.Active {
+			p.sieve = newSieve[T](p.Cut)
+		}
 	}
 	p.kernels = w.kernels
 	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, noRow, 0, false
@@ -121,6 +127,13 @@ func (p *SparseProduct[T]) addShortRows(a *Sparse[T], from, to int) error {
 		p.prefetchUpTo(min(len(all), at+len(spans)+lookahead))
 		switch terms := termsOf(spans); {
 		case terms == 0:
+		case p.sieve != nil && p.sieve.suits(terms) && !p.isCrowded(terms):
+			p.row = a.Row[r]
+			for i, s := range spans {
+				addScaled(p.chain, float64(factors[i]), p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
+			}
+			p.sieve.pass(p.chain, p.right.slot, spans, &p.inChain)
+			err = p.endRow()
 		case terms <= min(sortedTerms, p.right.width) && p.termsRarelyMeet():
 			if p.batch.add(a.Row[r], factors, spans, p.right); p.batch.isFull() {
 				err = p.flushBatch()
@@ -191,11 +204,13 @@ func (p *SparseProduct[T]) flushBatch() error {
 	return err
 }
 
+// isCrowded reports whether it is quicker to go through all slots than through those of some terms.
+func (p *SparseProduct[T]) isCrowded(terms int) bool { return terms > 2*p.right.width }
+
 func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) {
 	terms := termsOf(spans)
 	p.terms += terms
-	// With several terms for each slot, it is quicker to go through them all than to mark them.
-	crowded := terms > 2*p.right.width
+	crowded := p.isCrowded(terms)
 	if crowded {
 		p.inChain.fill(p.right.width)
 	}
@@ -307,5 +322,5 @@ func (p *SparseProduct[T]) Free() {
 	p.inCellBuf.Free()
 	p.inChain.buffer.Free()
 	p.inTotal.buffer.Free()
-	*p = SparseProduct[T]{Symmetric: p.Symmetric}
+	*p = SparseProduct[T]{Symmetric: p.Symmetric, Cut: p.Cut}
 }

@@ -11,7 +11,8 @@ import (
 
 // runSparse runs a task of sparse × sparse: a band of whole rows.
 func (t *thread[T]) runSparse(ctx context.Context, task Task, emit func(*blocks.Sparse[T]) error) error {
-	if t.sparse.Symmetric = t.Symmetric; t.right.sparse.Entries() > t.Steps.SharedEntries {
+	t.sparse.Symmetric, t.sparse.Cut = t.Symmetric, t.Cut
+	if t.right.sparse.Entries() > t.Steps.SharedEntries {
 		return t.runGathered(ctx, task.Rows, emit)
 	}
 	table, release, err := t.holdTable(ctx, task.Cols)
