@@ -75,6 +75,15 @@ func (p pair[T]) requireCut(t *testing.T, opts mapmm.Options, bestFirst bool) *m
 	return done.Plan
 }
 
+// roundToTie makes all cells small whole numbers.
+func (p pair[T]) roundToTie() {
+	for _, data := range [][]T{p.a.Data, p.b.Data} {
+		for i, v := range data {
+			data[i] = T(math.Round(math.Tanh(float64(v))))
+		}
+	}
+}
+
 func TestACutKeepsWhatSortingTheWholeProductWould(t *testing.T) {
 	t.Run("float64", testCuts[float64])
 	t.Run("float32", testCuts[float32])
@@ -94,12 +103,8 @@ func testCuts[T blocks.Float](t *testing.T) {
 			p = pair[T]{randomMatrix[T](rng, pick(rng, 1, 30), k, 0.5), randomMatrix[T](rng, k, 9000, 0.3)}
 			p.a.sparse, p.b.sparse = wide.a.sparse, wide.b.sparse
 		}
-		if rng.IntN(2) == 0 { // Small whole numbers tie.
-			for _, data := range [][]T{p.a.Data, p.b.Data} {
-				for i, v := range data {
-					data[i] = T(math.Round(math.Tanh(float64(v))))
-				}
-			}
+		if rng.IntN(2) == 0 {
+			p.roundToTie()
 		}
 		opts := randomOptions(rng, blockSize)
 		opts.TopK, opts.SkipDiagonal = pick[int64](rng, 0, 1, 3, 20, 5000, math.MaxInt64), rng.IntN(2) == 0
@@ -113,6 +118,46 @@ func testCuts[T blocks.Float](t *testing.T) {
 	}
 	assert.GreaterOrEqual(t, len(methods), 3)
 	assert.Positive(t, tiled)
+}
+
+func TestATopKOfFewRowsIsSharedOutByColumns(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 7))
+		p := pair[float32]{randomMatrix[float32](rng, pick(rng, 1, 1, 5), 40, 0.5), randomMatrix[float32](rng, 40, 3000, 0.1)}
+		p.a.sparse, p.b.sparse = seed%3 == 1, seed%3 == 2
+		if seed%2 == 0 {
+			p.roundToTie()
+		}
+		opts := mapmm.Options{Partitions: 6, TopK: pick[int64](rng, 1, 7), SkipDiagonal: rng.IntN(2) == 0}
+		plan := p.requireCut(t, opts, rng.IntN(2) == 0)
+		assert.Less(t, plan.Task(0).Cols.Len(), plan.Cols)
+	}
+}
+
+// A row has more terms than are sieved at a time, and many of its cells have several.
+func TestASparseJoinKeepsItsTiesAndDropsItsNaNs(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 8))
+		p := pair[float32]{randomMatrix[float32](rng, 30, 60, 0.5), randomMatrix[float32](rng, 60, 3000, 0.05)}
+		if p.a.sparse, p.b.sparse = true, true; seed%2 == 0 {
+			p.roundToTie()
+		}
+		// Each row's best match is on the diagonal.
+		for i := range p.a.Rows {
+			p.a.Set(i, i, 3)
+			p.b.Set(i, i, 1e30)
+		}
+		for range seed % 3 * 100 {
+			p.b.Data[rng.IntN(len(p.b.Data))] = float32(math.NaN())
+		}
+		opts := mapmm.Options{TopK: pick[int64](rng, 1, 2, 40), SkipDiagonal: seed%4 < 2}
+		if seed > 8 {
+			opts.TopK, opts.Threshold = opts.TopK-1, new(1.0)
+		}
+		p.requireCut(t, opts, false)
+	}
 }
 
 func TestMatchesThatOutgrowTheCapAreKeptInSeveralBands(t *testing.T) {

@@ -43,6 +43,8 @@ type layout struct {
 	threads, cores, workers int64
 	// rows, cols and leaves are the extent of a task.
 	rows, cols, leaves int64
+	// cutSpan is the columns of the result that a task goes through, if it is cut.
+	cutSpan int64
 	// readLimit caps the bytes of one read.
 	readLimit int64
 	// threadBytes is the most that one thread holds.
@@ -59,7 +61,7 @@ func newLayout(p *Plan) layout {
 	work := p.Work()
 	l.threads = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads))
 	l.cores = clamp(saturate.Int(work/threadWork), 1, int64(p.options.Threads)*int64(p.workers))
-	if l.m == 0 || l.n == 0 {
+	if l.cutSpan = max(1, p.Cols); l.m == 0 || l.n == 0 {
 		l.rows, l.cols, l.threads = 1, 1, 1
 		return l
 	}
@@ -73,12 +75,14 @@ func newLayout(p *Plan) layout {
 	case MixedMethod:
 		if !l.planScatter(p.options.Partitions) {
 			l.idealMixedTile()
+			l.splitFewRows(p)
 			l.fit(p.Partitions, l.mixedSteps)
 		}
 	default:
 		if l.idealDenseTile(); l.cut.Active {
 			l.idealCutTile()
 		}
+		l.splitFewRows(p)
 		l.fit(p.Partitions, l.denseSteps)
 	}
 	if l.threads = min(l.threads, l.tasks()); l.cut.Active {
@@ -92,9 +96,9 @@ func (l *layout) grid() blocks.Grid {
 	grid := blocks.Grid{Box: blocks.Whole(l.m, l.n), TileRows: l.rows, TileCols: l.cols}
 	switch {
 	case l.cut.Active && l.swapped:
-		grid.TileRows = max(1, l.m)
+		grid.TileRows = l.cutSpan
 	case l.cut.Active:
-		grid.TileCols = max(1, l.n)
+		grid.TileCols = l.cutSpan
 	}
 	return grid
 }
@@ -179,12 +183,16 @@ func (l *layout) longInner() bool {
 	return l.k/4 >= long && !sharesWell && !l.cut.Active
 }
 
+func (l *layout) wantedTasks(partitions int64) int64 {
+	if l.cores == 1 {
+		return partitions
+	}
+	return max(partitions, tasksPerThread*l.cores)
+}
+
 // spread makes enough tasks for the threads and the partitions.
 func (l *layout) spread(partitions int64) {
-	want := partitions
-	if l.cores > 1 {
-		want = max(want, tasksPerThread*l.cores)
-	}
+	want := l.wantedTasks(partitions)
 	if tiles := l.tileCount(); tiles < want && l.longInner() {
 		parts := saturate.CeilDiv(saturate.Mul(2, want), tiles)
 		l.leaves = floorPowerOfTwo(l.leaves / parts)

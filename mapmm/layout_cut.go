@@ -6,6 +6,7 @@ import (
 )
 
 // A product that is cut has tasks of whole rows of the result, which they go through tile by tile.
+// Only a top-k of few rows is shared out by columns.
 
 // setAsideForCut takes the memory for what is kept out of the budget, and returns it.
 func (l *layout) setAsideForCut() (share int64) {
@@ -25,6 +26,27 @@ func (l *layout) idealCutTile() {
 		l.rows, l.cols = evenly(l.m, tallest/2, rowUnit), evenly(l.n, cols, colUnit)
 	}
 }
+
+// splitFewRows gives the tasks of a top-k ranges of columns, if bands of rows would
+// be too few for the cores, or would each cost a pass over a far larger B.
+func (l *layout) splitFewRows(p *Plan) {
+	const (
+		// mostFinalists fit in the queue's memory, which they leave unused.
+		mostFinalists = 1 << 16
+		// A range has at least so many columns for each that it keeps, or else ranking takes the time.
+		leastChoice = 64
+	)
+	if l.cut.TopK == 0 || p.Rows > tallest/2 || p.Rows > p.Cols/4 {
+		return
+	}
+	ranges := max(1, min(l.wantedTasks(p.Partitions), mostFinalists/p.Rows/l.cut.TopK, p.Cols/leastChoice/l.cut.TopK))
+	l.cutSpan = evenly(p.Cols, saturate.CeilDiv(p.Cols, ranges), colUnit)
+	_, cols := l.resultAxes()
+	*cols = min(*cols, l.cutSpan)
+}
+
+// splitsRows reports whether several tasks each find the best of a part of a row.
+func (p *Plan) splitsRows() bool { return p.tiles.cutSpan < p.Cols }
 
 // resultAxes returns the tile's extents along the result's rows and columns.
 func (l *layout) resultAxes() (rows, cols *int64) {

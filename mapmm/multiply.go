@@ -182,7 +182,7 @@ func (in *operands[T]) write(ctx context.Context, s *session, run Execution, pla
 	}
 
 	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.multiplying(plan)}
-	to.Output, to.Sink = counted, out.sink
+	to.Output, to.Sink = completing[T](plan, counted), out.sink
 	report, err := run.Execute(ctx, plan, to)
 	if err != nil {
 		return Report{}, err

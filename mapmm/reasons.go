@@ -82,6 +82,8 @@ func (p *Plan) broadcastReason() Reason {
 		r.Why = "it was asked for"
 	case p.options.Instruction != nil:
 		r.Why = "the instruction says so"
+	case p.splitsRows():
+		r.Why = "A has few rows, so each task finds their best in a range of B's columns, and those are merged"
 	case p.Cut.Active:
 		r.Why = "a row is cut as a whole, so each task needs all of B"
 	default:

@@ -6,7 +6,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 )
 
-// runCut runs a task of which only some values are kept: a band of whole rows.
+// runCut runs a task of which only some values are kept: a band of rows.
 // No more of the product exists at a time than a tile or a piece.
 func (t *thread[T]) runCut(ctx context.Context, task Task, emit func(*blocks.Sparse[T]) error) error {
 	if t.selection == nil {
