@@ -23,6 +23,7 @@ func selfSections(scale float64) []section {
 		table, tenths = append(table, w.scaled(scale)), append(tenths, w.scaled(scale/10))
 		capped = append(capped, w.tenTimesTheLeastCap().scaled(scale))
 	}
+	capped = append(capped, largeSparseB(scale)...)
 	against := func(run string) []rival { return []rival{{run, []string{run}}} }
 	disk := &onDisk{}
 	return []section{

@@ -10,10 +10,11 @@ const (
 	transposed = "transposed"
 )
 
+func sparse(entries int64) operand { return operand{Format: "npz", Entries: entries} }
+
 // sweep returns shapes, densities and layouts far from those of the main table,
 // where a cliff would show. Each is a few hundred megabytes.
 func sweep(scale float64) (list []workload) {
-	sparse := func(entries int64) operand { return operand{Format: "npz", Entries: entries} }
 	stored := func(o operand, how string) operand {
 		o.Stored = how
 		return o
@@ -52,6 +53,17 @@ func sweep(scale float64) (list []workload) {
 		{"power-law", 150_000, 150_000, 150_000, f64, skewed, skewed, use{}, graph},
 		{"sparse-gram", 2000, 1e6, 2000, f64, stored(sparse(5e6), transposed), sparse(5e6), use{}, inner},
 		{"sparse-half-full", 1000, 1000, 1000, f64, sparse(5e5), sparse(5e5), use{}, rows},
+	} {
+		list = append(list, w.scaled(scale))
+	}
+	return list
+}
+
+// largeSparseB returns sparse products whose B is about twice the least cap.
+func largeSparseB(scale float64) (list []workload) {
+	for _, w := range []workload{
+		{"large-b-long-rows", 60_000, 200_000, 250_000, blocks.Float64, sparse(6e5), sparse(2e7), use{}, growth{1, 1, 1}},
+		{"large-b-short-rows", 300_000, 2e6, 2e6, blocks.Float64, sparse(3e6), sparse(2e7), use{}, growth{1, 1, 1}},
 	} {
 		list = append(list, w.scaled(scale))
 	}

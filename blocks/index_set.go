@@ -22,13 +22,15 @@ type indexSet struct {
 // indexSetBytes is what a set needs for each index that it is given.
 const indexSetBytes = 8 + 4
 
-// collect makes the set of some indices, which may be in any order and repeat.
-func (s *indexSet) collect(indices []int64) {
+type index interface{ int32 | int64 }
+
+// collect makes s the set of some indices, which may be in any order and repeat.
+func collect[I index](s *indexSet, indices []I) {
 	if s.sorted = s.sortedBuf.Take(len(indices)); len(indices) > 0 {
-		s.count(indices, slices.Max(indices))
+		count(s, indices, slices.Max(indices))
 		for _, index := range indices {
 			next := &s.starts[index>>s.shift]
-			s.sorted[*next] = index
+			s.sorted[*next] = int64(index)
 			*next++
 		}
 		from := int32(0)
@@ -46,11 +48,11 @@ func (s *indexSet) collect(indices []int64) {
 // seal readies the set for find, once sorted is complete.
 func (s *indexSet) seal() {
 	if s.starts = nil; len(s.sorted) > 0 {
-		s.count(s.sorted, s.sorted[len(s.sorted)-1])
+		count(s, s.sorted, s.sorted[len(s.sorted)-1])
 	}
 }
 
-func (s *indexSet) count(indices []int64, largest int64) {
+func count[I index](s *indexSet, indices []I, largest I) {
 	s.shift = max(0, bits.Len64(uint64(largest))-bits.Len(uint(len(indices)))+1)
 	s.starts = s.startsBuf.Take(int(largest>>s.shift) + 2)
 	clear(s.starts)
@@ -68,8 +70,15 @@ func (s *indexSet) find(index int64) (at int, found bool) {
 	if b >= int64(len(s.starts)-1) {
 		return 0, false
 	}
-	at, found = slices.BinarySearch(s.sorted[s.starts[b]:s.starts[b+1]], index)
-	return at + int(s.starts[b]), found
+	from, to := int(s.starts[b]), int(s.starts[b+1])
+	// Counting a few takes no branch, so many searches can wait for memory at once.
+	if to-from <= 6 && from+7 <= len(s.sorted) {
+		near := (*[7]int64)(s.sorted[from:])
+		at = from - int((near[0]-index)>>63+(near[1]-index)>>63+(near[2]-index)>>63+(near[3]-index)>>63+(near[4]-index)>>63+(near[5]-index)>>63)
+		return at, s.sorted[at] == index
+	}
+	at, found = slices.BinarySearch(s.sorted[from:to], index)
+	return at + from, found
 }
 
 func (s *indexSet) bytes() int64 { return int64(8*len(s.sorted) + 4*len(s.starts)) }

@@ -48,10 +48,13 @@ type candidate[T Float] struct {
 
 // rank is negative if c is the better one.
 func (c candidate[T]) rank(o candidate[T]) int {
-	if c.val != o.val {
-		return cmp.Compare(o.val, c.val)
+	switch {
+	case c.val > o.val:
+		return -1
+	case c.val < o.val:
+		return 1
 	}
-	return cmp.Compare(c.col, o.col)
+	return int(min(max(c.col-o.col, -1), 1))
 }
 
 // NewSelection returns a selection that holds at most so many values, and at least 2.

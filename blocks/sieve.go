@@ -5,7 +5,7 @@ import "math"
 const (
 	// sieveCells are looked at together, in the first-level cache.
 	sieveCells = 1 << 11
-	// leastGroup is the fewest cells whose largest says something of the others.
+	// leastGroup cells at a time are dealt out to a group.
 	leastGroup = 4
 )
 
@@ -86,8 +86,9 @@ func (s *sieve[T]) shake(chain []float64, left *slotSet) {
 func reachedByAll(values []int64, groups int) (least int64) {
 	for g := range groups {
 		var most int64
-		for e := g; e < len(values); e += groups {
-			most = max(most, values[e])
+		for e := g * leastGroup; e+leastGroup <= len(values); e += groups * leastGroup {
+			v := (*[leastGroup]int64)(values[e : e+leastGroup])
+			most = max(most, max(max(v[0], v[1]), max(v[2], v[3])))
 		}
 		if most > bitsOf(math.Inf(1)) {
 			return 0 // NaN has hidden the group's largest.

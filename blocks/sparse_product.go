@@ -21,9 +21,8 @@ type SparseProduct[T Float] struct {
 	// Cut lets it leave out cells that a Selection would drop.
 	Cut Cut
 
-	kernels *kernel.Set[T]
-	right   *Table[T]
-	out     *emitter[T]
+	*finder[T]
+	out *emitter[T]
 
 	// Short rows whose terms rarely meet go through batch, and all others through
 	// an accumulator. The bits are the same.
@@ -43,8 +42,7 @@ type SparseProduct[T Float] struct {
 	inCell           []uint8
 	inChain, inTotal slotSet
 	slots            []int32
-	*found
-	sieve *sieve[T]
+	sieve            *sieve[T]
 
 	chainBuf  memory.Buffer[float64]
 	totalBuf  memory.Buffer[total]
@@ -52,19 +50,7 @@ type SparseProduct[T Float] struct {
 	inCellBuf memory.Buffer[uint8]
 }
 
-const (
-	noRow = -1
-	// lookahead is the rows of the right operand that are on their way while others are multiplied.
-	lookahead = 16
-)
-
-// found is the latest rows that were looked up in the table.
-type found struct {
-	spans [RunLength]span
-	// lines holds their addresses, of which some have been prefetched.
-	lines      [RunLength * spanLines]uintptr
-	prefetched int
-}
+const noRow = -1
 
 // SparseSlotBytes is what a SparseProduct needs for each slot of TableWidth.
 const SparseSlotBytes = 8 + 16 + 4 + 1 + 1
@@ -84,13 +70,16 @@ func (t total) value() float64 { return kernel.Resolved(t.sum, t.correction) }
 // the result, each valid until emit returns. A product that failed must be freed.
 func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sparse[T]) error) {
 	if p.out == nil {
-		p.out, p.found = &emitter[T]{}, &found{}
+		p.out, p.finder = &emitter[T]{}, &finder[T]{}
 		if p.Cut.Active {
 			p.sieve = newSieve[T](p.Cut)
 		}
 	}
 	p.kernels = w.kernels
 	p.right, p.out.emit, p.row, p.inRun, p.long = right, emit, noRow, 0, false
+	if right.sortsOnly {
+		return
+	}
 	p.chain, p.total = p.chainBuf.Take(right.width), p.totalBuf.Take(right.width)
 	if p.slots = p.slotsBuf.Take(right.width); p.Symmetric {
 		p.inCell = p.inCellBuf.Take(right.width)
@@ -103,8 +92,11 @@ func (p *SparseProduct[T]) Start(w *Workspace[T], right *Table[T], emit func(*Sp
 func (p *SparseProduct[T]) Add(a *Sparse[T]) (err error) {
 	for r := 0; r < len(a.Row) && err == nil; {
 		// The first row may have begun in the last call, and the last may go on in the next.
-		end := r
-		for a.Row[r] != p.row && end < len(a.Row)-1 && a.Ptr[end+1]-a.Ptr[r] <= RunLength {
+		end, whole := r, len(a.Row)-1
+		if p.right.sortsOnly {
+			whole++
+		}
+		for a.Row[r] != p.row && end < whole && a.Ptr[end+1]-a.Ptr[r] <= RunLength {
 			end++
 		}
 		if end > r {
@@ -127,17 +119,12 @@ func (p *SparseProduct[T]) addShortRows(a *Sparse[T], from, to int) error {
 		p.prefetchUpTo(min(len(all), at+len(spans)+lookahead))
 		switch terms := termsOf(spans); {
 		case terms == 0:
+		case p.right.sortsOnly:
+			err = p.addToBatch(a.Row[r], factors, spans)
 		case p.sieve != nil && p.sieve.suits(terms) && !p.isCrowded(terms):
-			p.row = a.Row[r]
-			for i, s := range spans {
-				addScaled(p.chain, float64(factors[i]), p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
-			}
-			p.sieve.pass(p.chain, p.right.slot, spans, &p.inChain)
-			err = p.endRow()
+			err = p.addSieved(a.Row[r], factors, spans)
 		case terms <= min(sortedTerms, p.right.width) && p.termsRarelyMeet():
-			if p.batch.add(a.Row[r], factors, spans, p.right); p.batch.isFull() {
-				err = p.flushBatch()
-			}
+			err = p.addToBatch(a.Row[r], factors, spans)
 		default:
 			p.row = a.Row[r]
 			p.accumulate(spans, factors, false)
@@ -172,29 +159,38 @@ func (p *SparseProduct[T]) addToRow(a *Sparse[T], r int) error {
 	return nil
 }
 
-// find returns the right operand's rows for at most a run of indices.
-func (p *SparseProduct[T]) find(inner []int64) []span {
-	spans := p.spans[:len(inner)]
-	p.right.find(spans, inner)
-	p.right.linesOf(p.lines[:], spans)
-	p.prefetched = 0
-	return spans
-}
-
-// prefetchUpTo prefetches the first n of the spans that find gave.
-func (p *SparseProduct[T]) prefetchUpTo(n int) {
-	if n *= spanLines; n > p.prefetched {
-		p.kernels.Prefetch(p.lines[p.prefetched:n])
-		p.prefetched = n
-	}
-}
-
 // termsRarelyMeet reports whether the latest rows had nearly as many cells as terms.
 func (p *SparseProduct[T]) termsRarelyMeet() bool {
 	if p.terms > 4*sortedTerms {
 		p.terms, p.cells = p.terms/4, p.cells/4
 	}
 	return p.cells >= p.terms/4*3
+}
+
+func (p *SparseProduct[T]) addToBatch(row int64, factors []T, spans []span) error {
+	p.batch.begin(p.right)
+	for i, s := range spans {
+		if s.isLong() {
+			p.prefetchLong(spans, i)
+		}
+		p.batch.list(factors[i], p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
+	}
+	if p.batch.end(row); p.batch.isFull() {
+		return p.flushBatch()
+	}
+	return nil
+}
+
+func (p *SparseProduct[T]) addSieved(row int64, factors []T, spans []span) error {
+	for i, s := range spans {
+		if s.isLong() {
+			p.prefetchLong(spans, i)
+		}
+		addScaled(p.chain, float64(factors[i]), p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
+	}
+	p.sieve.pass(p.chain, p.right.slot, spans, &p.inChain)
+	p.row = row
+	return p.endRow()
 }
 
 func (p *SparseProduct[T]) flushBatch() error {
@@ -215,11 +211,14 @@ func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) 
 		p.inChain.fill(p.right.width)
 	}
 	for i, s := range spans {
-		slots := p.right.slot[s.from:s.to]
+		if s.isLong() {
+			p.prefetchLong(spans, i)
+		}
+		slots, val := p.right.slot[s.from:s.to], p.right.val[s.from:s.to]
 		if !crowded {
 			p.inChain.addAll(slots)
 		}
-		if factor, val := float64(factors[i]), p.right.val[s.from:s.to]; counting {
+		if factor := float64(factors[i]); counting {
 			p.addCounting(factor, slots, val)
 		} else {
 			addScaled(p.chain, factor, slots, val)

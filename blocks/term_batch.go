@@ -13,7 +13,7 @@ const (
 	// A row has at most sortedTerms, and a batch's last row starts before batchTerms.
 	sortedTerms = 1<<placeBits - batchTerms
 	placeBits   = 14
-	// digitBits is the most that one pass sorts by.
+	// Each pass sorts by digitBits.
 	digitBits = 12
 )
 
@@ -26,6 +26,7 @@ type termBatch[T Float] struct {
 
 	rows, terms int
 	slotBits    int
+	rowKey      uint64
 }
 
 type termStorage[T Float] struct {
@@ -38,20 +39,21 @@ type termStorage[T Float] struct {
 	counts [1 << digitBits]uint16
 }
 
-// add lists the terms of a row, which has from 1 to sortedTerms.
-func (b *termBatch[T]) add(row int64, factors []T, spans []span, right *Table[T]) {
+// begin starts a row, which has from 1 to sortedTerms.
+func (b *termBatch[T]) begin(right *Table[T]) {
 	if b.rows == 0 {
 		b.termStorage, b.slotBits = &b.buffer.Take(1)[0], bits.Len(uint(right.width-1))
 	}
-	for i, s := range spans {
-		b.list(uint64(b.rows)<<(b.slotBits+placeBits), factors[i], right.slot[s.from:s.to], right.val[s.from:s.to])
-	}
+	b.rowKey = uint64(b.rows) << (b.slotBits + placeBits)
+}
+
+func (b *termBatch[T]) end(row int64) {
 	b.row[b.rows], b.ends[b.rows] = row, uint16(b.terms)
 	b.rows++
 }
 
-func (b *termBatch[T]) list(rowKey uint64, factor T, slots []int32, val []T) {
-	keys, factors, first := b.keys[b.terms:][:len(slots)], b.factors[b.terms:][:len(slots)], rowKey|uint64(b.terms)
+func (b *termBatch[T]) list(factor T, slots []int32, val []T) {
+	keys, factors, first := b.keys[b.terms:][:len(slots)], b.factors[b.terms:][:len(slots)], b.rowKey|uint64(b.terms)
 	val = val[:len(slots)]
 	for e, slot := range slots {
 		keys[e] = first + uint64(slot)<<placeBits + uint64(e)

@@ -75,7 +75,7 @@ func (s *step) compute(ctx context.Context, a *assignment, request runRequest, o
 func (s *step) runTasks(ctx context.Context, a *assignment, tasks blocks.Range, out mapmm.Output) error {
 	runner, err := a.runner.get(func() (mapmm.Runner, error) {
 		// The runner outlives this unit.
-		return mapmm.OpenRunner(s.ctx, a.plan.Job, a.operands, mapmm.Options{})
+		return mapmm.OpenRunner(s.ctx, a.plan.Job, mapmm.Host{Opener: a.operands, Scratch: s.worker.scratch}, mapmm.Options{})
 	})
 	for i := tasks.From; i < tasks.To && err == nil; i++ {
 		if task := a.plan.Task(i); !task.Box().IsEmpty() {

@@ -91,6 +91,7 @@ func TestOnACluster(t *testing.T) {
 
 			t.Run("products", TestProductsAreRightAndHaveTheSameBits)
 			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
+			t.Run("few rows", TestATopKOfFewRowsIsSharedOutByColumns)
 			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
 			t.Run("chains", TestChainsMatchGonum)
 			t.Run("chain bits", TestAChainHasTheBitsOfItsProducts)

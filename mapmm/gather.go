@@ -3,11 +3,9 @@ package mapmm
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/internal/memory"
-	"github.com/mapmm/mapmm/internal/reblock"
 )
 
 // errFull ends a scan whose entries do not fit.
@@ -17,9 +15,9 @@ var errFull = errors.New("more entries than there is room for")
 // not fit in memory. A batch of left rows is held, and just the right rows that
 // it needs are gathered into a table.
 type gatherer[T blocks.Float] struct {
-	table                             blocks.Table[T]
-	rowBuf, ptrBuf, colBuf, wantedBuf memory.Buffer[int64]
-	valBuf                            memory.Buffer[T]
+	table                  blocks.Table[T]
+	rowBuf, ptrBuf, colBuf memory.Buffer[int64]
+	valBuf                 memory.Buffer[T]
 }
 
 func (g *gatherer[T]) free() {
@@ -27,7 +25,6 @@ func (g *gatherer[T]) free() {
 	g.rowBuf.Free()
 	g.ptrBuf.Free()
 	g.colBuf.Free()
-	g.wantedBuf.Free()
 	g.valBuf.Free()
 }
 
@@ -52,7 +49,7 @@ func (t *thread[T]) runGathered(ctx context.Context, rows blocks.Range, emit fun
 
 // loadBatch holds as many whole rows as fit, and returns the first that did not.
 func (t *thread[T]) loadBatch(rows blocks.Range) (_ blocks.Sparse[T], next int64, err error) {
-	g, most := &t.gather, int(t.Steps.GatherEntries)
+	g, most := &t.gather, int(t.Steps.BatchEntries)
 	batch := blocks.Sparse[T]{
 		Row: g.rowBuf.Take(most)[:0], Ptr: g.ptrBuf.Take(most + 1)[:0],
 		Col: g.colBuf.Take(most)[:0], Val: g.valBuf.Take(most)[:0],
@@ -79,13 +76,7 @@ func (t *thread[T]) loadBatch(rows blocks.Range) (_ blocks.Sparse[T], next int64
 // multiplyBatch halves the batch until the right rows that it needs fit.
 func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], emit func(*blocks.Sparse[T]) error) error {
 	g, listed := &t.gather, len(batch.Row)
-	wanted := g.wantedBuf.Take(int(t.Steps.GatherEntries))[:batch.Len()]
-	copy(wanted, batch.Col[batch.Ptr[0]:])
-	slices.Sort(wanted)
-	wanted = slices.Compact(wanted)
-
-	g.table.Reset(int(t.Steps.GatherEntries), t.Inner, t.Cols)
-	err := t.scanRightRows(ctx, wanted, func(_ int, row *blocks.Sparse[T]) bool { return g.table.Append(row) })
+	err := t.gatherRows(ctx, batch.Col[batch.Ptr[0]:batch.Ptr[listed]])
 	switch {
 	case errors.Is(err, errFull) && listed == 1:
 		return t.multiplyLongRow(ctx, batch.Row[0], emit)
@@ -98,7 +89,7 @@ func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], e
 	case err != nil:
 		return err
 	}
-	g.table.Seal()
+	g.table.SealFor(&batch)
 	t.sparse.Start(t.workspace, &g.table, emit)
 	if err := t.sparse.Add(&batch); err != nil {
 		return err
@@ -106,12 +97,41 @@ func (t *thread[T]) multiplyBatch(ctx context.Context, batch blocks.Sparse[T], e
 	return t.sparse.Finish()
 }
 
+// gatherRows fills the gatherer's table with some rows of the right operand, or returns errFull.
+func (t *thread[T]) gatherRows(ctx context.Context, rows []int64) error {
+	table := &t.gather.table
+	if !t.shelves() {
+		wanted := table.Gather(int(t.Steps.GatherEntries), rows, t.Cols)
+		return t.scanRightRows(ctx, wanted, func(_ int, row *blocks.Sparse[T]) bool { return table.Append(row) })
+	}
+	// A slab of the shelf takes the place of a scan's buffer.
+	t.rightScan.Free()
+	shelf, release, err := holdWhole(ctx, t.shelf, t.fetchShelf)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return t.gatherShelved(ctx, shelf, table.Gather(int(t.Steps.GatherEntries), rows, t.Cols))
+}
+
+// rowReadEntries cost as much to scan as finding one row does.
+const rowReadEntries = 1 << 12
+
+// shelves reports whether the scans of all batches would cost more than making a shelf.
+func (r *runner[T]) shelves() bool {
+	const shelvingPasses = 3
+	left, right := float64(r.left.sparse.Entries()), float64(r.right.sparse.Entries())
+	terms := left * right / float64(r.Inner)
+	batches := max(left/float64(r.Steps.BatchEntries), terms/float64(r.Steps.GatherEntries))
+	return min(batches*right, left*rowReadEntries+terms) > shelvingPasses*right
+}
+
 // multiplyLongRow streams both operands for one row whose terms do not fit.
 func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*blocks.Sparse[T]) error) error {
 	// The row's cells take the place of the table and of its accumulator.
 	t.gather.table.Free()
 	t.sparse.Free()
-	most := (blocks.TableBytes(t.Steps.GatherEntries, t.Inner, t.Cols, t.Type) +
+	most := (blocks.TableBytes(t.Steps.GatherEntries, 0, t.Cols, t.Type) +
 		blocks.TableWidth(t.Steps.GatherEntries, t.Cols)*blocks.SparseSlotBytes) / blocks.RowCellBytes
 	for cols := (blocks.Range{To: t.Cols}); cols.Len() > 0; {
 		product, position := blocks.NewRowProduct[T](cols, int(most)), int64(0)
@@ -140,9 +160,9 @@ func (t *thread[T]) multiplyLongRow(ctx context.Context, row int64, emit func(*b
 // ascend. A long row takes several calls. If visit returns false, the error is errFull.
 func (t *thread[T]) scanRightRows(ctx context.Context, wanted []int64, visit func(i int, row *blocks.Sparse[T]) bool) error {
 	var one blocks.Sparse[T]
-	// With fewer rows than pages, reading each by itself beats one sweep.
+	// With few rows, reading each by itself beats one sweep.
 	group := len(wanted)
-	if int64(len(wanted)) < t.right.sparse.Entries()/reblock.PageEntries {
+	if int64(len(wanted)) < t.right.sparse.Entries()/rowReadEntries {
 		group = 1
 	}
 	for first := 0; first < len(wanted); first += group {

@@ -69,8 +69,10 @@ type Steps struct {
 	// A task that is cut goes through CutCols columns of the result at a time, and holds at most KeptEntries.
 	CutCols, KeptEntries int64
 	// A sparse right operand is shared if it has at most SharedEntries. If not,
-	// each task gathers the rows that it needs, GatherEntries at a time.
-	SharedEntries, GatherEntries int64
+	// each task gathers the rows that it needs, GatherEntries at a time, for BatchEntries of the left one.
+	SharedEntries, GatherEntries, BatchEntries int64
+	// ShelfSlabs is how much of such an operand's copy in scratch a thread has memory to look at.
+	ShelfSlabs int64
 }
 
 // Task is a box of a product: rows × inner blocks × columns. Any process can

@@ -49,6 +49,8 @@ type layout struct {
 	readLimit int64
 	// threadBytes is the most that one thread holds.
 	threadBytes int64
+	// extraQueue is the part of CacheBytes that lets more of a sparse result wait its turn.
+	extraQueue int64
 }
 
 func newLayout(p *Plan) layout {

@@ -10,7 +10,10 @@ import (
 
 // setAsideForCut takes the memory for what is kept out of the budget, and returns it.
 func (l *layout) setAsideForCut() (share int64) {
-	share = l.budget.Work / 8
+	if share = l.budget.Work / 8; l.method == SparseMethod && l.cut.TopK > 0 {
+		// Its rows are ranked one at a time.
+		share = min(share, saturate.Mul(l.threads, l.cut.TopK+1, blocks.KeptBytes))
+	}
 	l.budget.Work -= share + 2*l.budget.queue()
 	return share
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/internal/spill"
 	"github.com/mapmm/mapmm/partition"
 )
 
@@ -13,9 +14,9 @@ const (
 	// taskEntries and taskTerms size a sparse task: a millisecond or a few.
 	taskEntries = 1 << 18
 	taskTerms   = 1 << 18
-	// gatherEntryBytes is what gathering holds for each entry of the left operand:
-	// the entry, its row, and its place in the list of wanted rows.
-	gatherEntryBytes = 16 + 16 + 8
+	// batchEntryBytes is what gathering holds for each entry of the left operand:
+	// the entry, its row, and the place of the row that it meets.
+	batchEntryBytes = 16 + 16 + blocks.WantedBytes
 )
 
 // idealMixedTile picks the tile of sparse × dense that is best if memory and
@@ -100,33 +101,50 @@ func (l *layout) planScatter(partitions int64) bool {
 // planSparse lays out sparse × sparse as bands of whole rows. The entries that
 // a file declares may be wrong, so it gives limits, and tasks choose by the real count.
 func (l *layout) planSparse(terms float64, partitions int64) {
-	const fixed = 2*reblock.BufferBytes + 2*mib
+	const fixed = reblock.BufferBytes + max(reblock.BufferBytes, spill.SlabBytes) + 2*mib
 	work := l.budget.Work - 2*l.budget.queue()
 	l.threads = clamp(work/2/fixed, 1, l.threads)
 	work -= l.threads * fixed
+	left, right := max(0, l.left.Entries), max(0, l.right.Entries)
+	// rowEntries is about the terms that an entry of the left operand makes, but allows for many more entries.
+	rowEntries := clamp(right/max(1, l.k), 1, 16)
+
 	accumulator := func(entries int64) int64 { return blocks.TableWidth(entries, l.n) * blocks.SparseSlotBytes }
 	shared := func(entries int64) int64 {
 		return blocks.TableBytes(entries, l.k, l.n, l.valueType) + l.threads*accumulator(entries)
 	}
+	// All threads but one hold their task's result until it is its turn.
+	waiting := func(entries int64) int64 {
+		if l.cut.Active {
+			return 0
+		}
+		return max(0, (l.threads-1)*gatherTask(entries)*(4+l.size)-l.budget.queue())
+	}
+	l.ShelfSlabs = clamp(work/l.threads/8/spill.SlabBytes, 1, spill.MostSlabs)
 	gathered := func(entries int64) int64 {
-		return l.threads * (blocks.TableBytes(entries, l.k, l.n, l.valueType) + accumulator(entries) + entries*gatherEntryBytes)
+		batch := saturate.CeilDiv(entries, rowEntries)*batchEntryBytes + (l.ShelfSlabs-1)*spill.SlabBytes
+		return l.threads*(blocks.TableBytes(entries, 0, l.n, l.valueType)+accumulator(entries)+batch) + 2*waiting(entries)
 	}
 	most := func(bytes func(entries int64) int64) int64 {
 		return int64(sort.Search(blocks.MaxTableEntries, func(n int) bool { return bytes(int64(n)+1) > work }))
 	}
 	l.SharedEntries, l.GatherEntries = most(shared), most(gathered)
+	l.BatchEntries = saturate.CeilDiv(l.GatherEntries, rowEntries)
 
-	left, right := max(0, l.left.Entries), max(0, l.right.Entries)
 	var tasks int64
 	if l.ShareRight = right <= l.SharedEntries; l.ShareRight {
 		l.CacheBytes = shared(right) + 2*l.budget.queue()
 		// A few rows may hold most of the terms, so threads get many tasks.
 		tasks = max(saturate.Int(terms/taskTerms), left/taskEntries, min(16*(l.cores-1), left/256))
 	} else {
-		l.CacheBytes = work + 2*l.budget.queue()
-		// Each task costs a pass over the right operand.
-		tasks = max(saturate.Int(terms), left) / l.GatherEntries
+		l.CacheBytes, l.extraQueue = work+2*l.budget.queue(), waiting(l.GatherEntries)
+		// Each task goes over all of the right operand, so it should find enough there.
+		each := min(gatherTask(l.GatherEntries), max(taskTerms, right/16))
+		tasks = max(saturate.Int(terms)/each, left/gatherTask(l.BatchEntries))
 	}
 	l.rows = saturate.CeilDiv(l.m, clamp(max(tasks, partitions), 1, max(1, left)))
 	l.cols, l.threadBytes = l.n, fixed
 }
+
+// gatherTask returns the entries of an average task, such that most tasks fit in some room.
+func gatherTask(room int64) int64 { return max(1, room/4*3) }

@@ -173,6 +173,9 @@ func (in *operands[T]) write(ctx context.Context, s *session, run Execution, pla
 		return Report{}, err
 	}
 	defer out.close()
+	if out.pieces != nil && s.Executor == nil {
+		out.pieces.budget += plan.tiles.extraQueue
+	}
 	plan.Cut.BestFirst = formats.WantsBestFirst(out.sink)
 	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
 		return Report{}, errors.New("the result shares its memory with an operand")

@@ -146,7 +146,8 @@ func (in *operands[T]) newRunner(ctx context.Context, s *session, job Job) (*run
 		Job: job, left: in.a, right: in.b,
 		pieces: broadcast.NewCache[blocks.Box, *piece[T]](job.Steps.CacheBytes),
 		// SharedEntries is what bounds the one table.
-		tables: broadcast.NewCache[blocks.Range, *blocks.Table[T]](math.MaxInt64),
+		table: broadcast.NewCache[struct{}, *blocks.Table[T]](math.MaxInt64),
+		shelf: broadcast.NewCache[struct{}, *shelf](math.MaxInt64), scratch: s.scratch,
 	}
 	if job.Swapped {
 		r.left, r.right = in.b, in.a

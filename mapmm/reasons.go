@@ -91,7 +91,7 @@ func (p *Plan) broadcastReason() Reason {
 	}
 	switch {
 	case p.Method == SparseMethod && !p.Steps.ShareRight:
-		r.Why += "; B does not fit in memory, so each task gathers the rows of it that it needs"
+		r.Why += "; B does not fit in memory, so each task gathers the rows of it that it needs, from a copy in scratch unless the tasks are few"
 	case p.Method != SparseMethod && !divide(p.options.Memory).fits(bytes):
 		r.Why += "; it does not fit in memory, so pieces of it are read as they are needed"
 	}

@@ -97,4 +97,5 @@ func (e *remoteExecutor) shrink(job *mapmm.Job, first mapmm.Task) {
 		steps.Band, steps.Strip = 1+e.rng.Int64N(40), 1+e.rng.Int64N(40)
 	}
 	steps.SharedEntries, steps.GatherEntries = 0, 1+e.rng.Int64N(1<<e.rng.IntN(14))
+	steps.BatchEntries = 1 + steps.GatherEntries/2
 }

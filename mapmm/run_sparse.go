@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/broadcast"
 	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/internal/reblock"
 )
@@ -15,7 +16,7 @@ func (t *thread[T]) runSparse(ctx context.Context, task Task, emit func(*blocks.
 	if t.right.sparse.Entries() > t.Steps.SharedEntries {
 		return t.runGathered(ctx, task.Rows, emit)
 	}
-	table, release, err := t.holdTable(ctx, task.Cols)
+	table, release, err := holdWhole(ctx, t.table, t.fetchTable)
 	if err != nil {
 		return err
 	}
@@ -37,29 +38,30 @@ func (r *runner[T]) leftRows(rows blocks.Range) blocks.Box {
 	return blocks.Box{Rows: rows, Cols: blocks.Range{To: r.Inner}}
 }
 
-// holdTable tries again if the task that was fetching the table is cancelled and this one is not.
-func (t *thread[T]) holdTable(ctx context.Context, cols blocks.Range) (table *blocks.Table[T], release func(), err error) {
+// holdWhole returns the one piece of a cache. It tries again if the task that was
+// fetching that is cancelled and this one is not.
+func holdWhole[P broadcast.Piece](ctx context.Context, cache *broadcast.Cache[struct{}, P], fetch func(context.Context) (P, error)) (whole P, release func(), err error) {
 	for fetchedHere := false; ; {
-		table, release, err = t.tables.Hold(cols, func() (*blocks.Table[T], error) {
+		whole, release, err = cache.Hold(struct{}{}, func() (P, error) {
 			fetchedHere = true
-			return t.fetchTable(ctx, cols)
+			return fetch(ctx)
 		})
 		if fetchedHere || !errors.Is(err, context.Canceled) || ctx.Err() != nil {
-			return table, release, err
+			return whole, release, err
 		}
 	}
 }
 
 // fetchTable packs the whole right operand. The job's other threads are waiting
 // for it, so as many read and check bands of it, and take turns to append them.
-func (t *thread[T]) fetchTable(ctx context.Context, cols blocks.Range) (*blocks.Table[T], error) {
+func (t *thread[T]) fetchTable(ctx context.Context) (*blocks.Table[T], error) {
 	right, table := t.right.sparse, &blocks.Table[T]{}
 	table.Reset(int(right.Entries()), t.Inner, t.Cols)
 	// A band is as a rule one page.
 	cuts := bounded(right.RowCuts(right.Entries()/(reblock.PageEntries/4*3)), t.Inner)
 	scans, turns := make([]reblock.Buffer[T], min(t.Steps.Threads, tableReaders)), parallel.NewTurns(len(cuts)-1)
 	err := parallel.For(ctx, len(scans), len(turns), func(ctx context.Context, thread, i int) error {
-		band := blocks.Box{Rows: blocks.Range{From: cuts[i], To: cuts[i+1]}, Cols: cols}
+		band := blocks.Box{Rows: blocks.Range{From: cuts[i], To: cuts[i+1]}, Cols: blocks.Range{To: t.Cols}}
 		err := right.Scan(band, &scans[thread], func(entries *blocks.Sparse[T]) error {
 			err := turns.Wait(ctx, i)
 			if err == nil && !table.Append(entries) {

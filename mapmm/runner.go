@@ -9,6 +9,7 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/reblock"
+	"github.com/mapmm/mapmm/internal/spill"
 )
 
 // Runner runs the tasks of one job in this process.
@@ -30,6 +31,12 @@ func OpenRunner(ctx context.Context, job Job, opener formats.Opener, opts Option
 	return openRunner[float64](ctx, job, opener, opts)
 }
 
+// Host is an opener in a process whose jobs share their scratch. A runner then uses that.
+type Host struct {
+	formats.Opener
+	Scratch *spill.Store
+}
+
 // openedRunner is a runner that owns its operands.
 type openedRunner[T blocks.Float] struct {
 	*runner[T]
@@ -40,6 +47,9 @@ func openRunner[T blocks.Float](ctx context.Context, job Job, opener formats.Ope
 	s, err := newSession(opts)
 	if err != nil {
 		return nil, err
+	}
+	if host, ok := opener.(Host); ok {
+		s.scratch = host.Scratch
 	}
 	a, err := Open(ctx, opener, job.A.Descriptor)
 	if err != nil {
@@ -71,9 +81,12 @@ type runner[T blocks.Float] struct {
 	// left and right are the operands as the kernels see them.
 	left, right *input[T]
 	pieces      *broadcast.Cache[blocks.Box, *piece[T]]
-	tables      *broadcast.Cache[blocks.Range, *blocks.Table[T]]
-	idle        freeList[thread[T]]
-	passes      freeList[pass[T]]
+	// A sparse right operand is one table or, if that does not fit, may be shelved in scratch.
+	table   *broadcast.Cache[struct{}, *blocks.Table[T]]
+	shelf   *broadcast.Cache[struct{}, *shelf]
+	scratch *spill.Store
+	idle    freeList[thread[T]]
+	passes  freeList[pass[T]]
 }
 
 // thread is the buffers of one running task. They are kept for the next.
@@ -138,7 +151,8 @@ func (r *runner[T]) free() {
 	r.idle.drain((*thread[T]).free)
 	r.passes.drain((*pass[T]).free)
 	r.pieces.Clear()
-	r.tables.Clear()
+	r.table.Clear()
+	r.shelf.Clear()
 }
 
 func (t *thread[T]) free() {

@@ -130,3 +130,14 @@ func TestHugeSparseShapeCostsOnlyItsEntries(t *testing.T) {
 	files := filesIn(t, dir)
 	assert.Equal(t, digest(files["want.mtx"]), digest(files["C.mtx"]))
 }
+
+func TestASparseBLargerThanTheCap(t *testing.T) {
+	testenv.Long(t)
+	dir := t.TempDir()
+	newDriver(t, dir, "generate", "40000x1000000", "--density", "1e-5", "-o", "A.npz").succeeds()
+	newDriver(t, dir, "generate", "1000000x1000000", "--density", "1.2e-5", "--seed", "1", "-o", "B.npz").succeeds()
+	peakOf(t, dir, 128*mib, "multiply", "A.npz", "B.npz", "-o", "C.npz")
+	newDriver(t, dir, "multiply", "A.npz", "B.npz", "-o", "want.npz").succeeds()
+	files := filesIn(t, dir)
+	assert.Equal(t, digest(files["want.npz"]), digest(files["C.npz"]))
+}
