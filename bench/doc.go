@@ -24,6 +24,7 @@
 //	memory/thin/NAME   the same on the thin dense workloads
 //	tiny/10            a 10 × 10 job through the command line
 //	cluster/NAME       two worker daemons against a local run, Dask and Spark, on the dense workloads
+//	s3/LINK/NAME       the driver reading from minio (on PATH, or $MAPMM_TEST_MINIO) against a parallel download
 //	jobs/NAME          top-k joins and Gram matrices, against NumPy, SciPy and faiss
 //	pagerank/NAME/job  examples/pagerank against SciPy, for which polars or pyarrow reads the edges
 //	pagerank/NAME/step one product by a kept graph, through the library, against SciPy on its best layout

@@ -71,6 +71,7 @@ func chooseSections(cfg config) []section {
 		jobsSection(cfg.scale),
 		pageRankSection(cfg.scale),
 	}
+	all = append(all, s3Sections(cfg.scale)...)
 	all = append(all, selfSections(cfg.scale)...)
 	all = append(all, section{
 		name: "large", title: "File to file, odd shapes at ten times the size",

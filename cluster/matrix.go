@@ -10,6 +10,7 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
+	"github.com/mapmm/mapmm/internal/storage/s3"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -68,7 +69,7 @@ func (mx *matrix) findFiles() {
 		return
 	}
 	// Opening it once more shows which files that takes.
-	recorder := &files.Recorder{SharedDirs: x.client.sharedDirs}
+	recorder := &files.Recorder{SharedDirs: x.client.sharedDirs, Objects: s3.NewFiles(x.ctx, x.product.ScratchDir)}
 	mx.private = "it is not a file that another process can open"
 	if again, err := (all.Opener{Files: recorder, Scratch: x.product.ScratchDir}).Open(x.ctx, mx.Descriptor()); err == nil {
 		info := again.Info()

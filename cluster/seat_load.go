@@ -12,6 +12,7 @@ import (
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/storage/s3"
 	"github.com/mapmm/mapmm/partition"
 )
 
@@ -28,12 +29,20 @@ func (s *seat) look(_ context.Context, request lookRequest, _ io.Writer) ([]sigh
 			continue
 		}
 		_, err := s.proofs.of(i).get(func() (proof, error) {
-			view, err := s.worker.roots.Prove(file.Manifest, request.Nonce)
+			view, err := s.prove(file.Manifest, request.Nonce)
 			return proof{view, file.Descriptor}, err
 		})
 		sights[i] = sightOf(err)
 	}
 	return sights, nil
+}
+
+func (s *seat) prove(m files.Manifest, nonce string) (storage.FS, error) {
+	if !m.InS3() {
+		return s.worker.roots.Prove(m, nonce)
+	}
+	defer s.worker.scratch.YieldToReadAhead()
+	return files.ProveObjects(m, s3.NewFiles(s.ctx, s.worker.opts.Scratch))
 }
 
 func sightOf(err error) sight {

@@ -38,7 +38,9 @@ func newSession(opts Options) (*session, error) {
 		return nil, err
 	}
 	b := divide(opts.Memory)
-	return &session{Options: opts, budget: b, scratch: spill.NewStore(opts.Scratch, b.Scratch), progress: reporter{report: opts.Progress}}, nil
+	scratch := spill.NewStore(opts.Scratch, b.Scratch)
+	scratch.YieldToReadAhead()
+	return &session{Options: opts, budget: b, scratch: scratch, progress: reporter{report: opts.Progress}}, nil
 }
 
 // setAside takes memory from that for work. Plans go by the cap, of which work is about three quarters.

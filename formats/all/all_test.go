@@ -95,7 +95,7 @@ func TestRefusedInputs(t *testing.T) {
 		"odd":                    `odd.mtd gives its format as "proto"` + known,
 		"words":                  "neither its name nor its first bytes show its format" + known,
 		"x.ijv?format=matlab":    "format=matlab is not supported" + known,
-		"s3://bucket/x.npy":      "it is a URL",
+		"gs://bucket/x.npy":      "it is a URL",
 		"text.npz":               "not a .npz archive",
 		"pending.mtx?format=mtx": "pending.mtx is incomplete",
 		"stale.mtx":              `stale.mtx is in mtx format, but stale.mtx.mtd says "text": remove the metadata, or add format=mtx`,
@@ -122,7 +122,7 @@ func TestTargets(t *testing.T) {
 		"x.libsvm":          known,
 		"x.npy?format=tns":  "format=tns is not supported" + known,
 		"x.mtx.bz2":         "bzip2 is only read; use .gz or .zst",
-		"s3://bucket/x.npy": "it is a URL",
+		"gs://bucket/x.npy": "it is a URL",
 		"x.ijv?rows=3":      `ijv output has no option "rows"`,
 	} {
 		_, err := Target(descriptor)

@@ -15,7 +15,7 @@ import (
 func parse(files storage.FS, descriptor string) (path string, opts formats.Options, err error) {
 	path, opts = descriptor, formats.Options{}
 	mark := strings.LastIndexByte(descriptor, '?')
-	if !storage.Exists(files, descriptor) && mark >= 0 && strings.Contains(descriptor[mark:], "=") {
+	if mark >= 0 && strings.Contains(descriptor[mark:], "=") && !storage.Exists(files, descriptor) {
 		path = descriptor[:mark]
 		// url.ParseQuery would refuse ";" and turn "+" into a space.
 		for option := range strings.FieldsFuncSeq(descriptor[mark+1:], func(r rune) bool { return r == '&' }) {

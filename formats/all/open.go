@@ -17,7 +17,7 @@ import (
 
 // Opener opens files of every format.
 type Opener struct {
-	// Files is where they are found. The default is the local file system.
+	// Files is where they are found. The default is the local file system, and S3.
 	// Only that has stdin, pipes and file descriptors: any other refuses them.
 	Files storage.FS
 	// Scratch is the folder for copies of pipes, and of compressed files that are
@@ -27,9 +27,13 @@ type Opener struct {
 
 // Open implements formats.Opener. The format comes from format=, else from a
 // .mtd file beside the data, else from its magic or banner, else from its extension.
+// An operand in S3 can be read until ctx ends.
 func (o Opener) Open(ctx context.Context, descriptor string) (formats.Source, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if o.Files == nil && storage.IsS3(descriptor) {
+		return o.openObjects(ctx, descriptor)
 	}
 	files := cmp.Or(o.Files, storage.Local)
 	path, opts, err := parse(files, descriptor)
@@ -54,8 +58,8 @@ func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opt
 		return nil, fmt.Errorf("cannot read %s here: no other process can open a pipe or a descriptor of this one; %w", path, ErrPrivate)
 	case private:
 		in, err = openPrivate(ctx, path, o.Scratch)
-	case strings.Contains(path, "://") && !storage.Exists(files, path):
-		return nil, unread(path, "it is a URL, and not a local file")
+	case strings.Contains(path, "://") && !storage.IsS3(path) && !storage.Exists(files, path):
+		return nil, unread(path, "it is a URL of a kind that is not supported")
 	case parts.Several(files, path):
 		return openParts(ctx, files, path, opts, o.Scratch)
 	default:

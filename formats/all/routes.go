@@ -26,6 +26,10 @@ func routeTo(t target) (formats.Target, error) {
 	switch {
 	case codec != nil && codec.Pack == nil:
 		return nil, fmt.Errorf("cannot write %s: %s is only read; use .gz or .zst", t.path, codec.Name)
+	case storage.IsS3(t.path) && strings.HasSuffix(t.path, "/"):
+		return routed{t, func() route { return &toPrefix{path: t.path, format: t.format} }}, nil
+	case storage.IsS3(t.path):
+		return routed{t, func() route { return &toObject{path: t.path, codec: codec} }}, nil
 	case storage.IsStdout(t.path) && !t.format.isText && term.IsTerminal(int(os.Stdout.Fd())):
 		return nil, fmt.Errorf("%s is a binary format, and stdout is a terminal; redirect it, or name a file", t.format.name)
 	case storage.IsOutlet(t.path):
@@ -86,11 +90,15 @@ func (r *toPacked) finish(ctx context.Context, threads int, plain *storage.Input
 	if err := r.codec.Pack(ctx, r.out, whole(plain), threads); err != nil {
 		return err
 	}
-	// The metadata of a plain file that is gone would be taken for this file's.
-	if name := text.TrimCompression(r.path); metadata == nil && !storage.Exists(storage.Local, name) && storage.Exists(storage.Local, name+storage.MetadataSuffix) {
-		metadata = []byte("{}")
+	return r.out.Commit(packedMetadata(storage.Local, r.path, metadata))
+}
+
+// packedMetadata keeps the metadata of a plain file that is gone from being taken for the compressed file's.
+func packedMetadata(files storage.FS, path string, metadata []byte) []byte {
+	if name := text.TrimCompression(path); metadata == nil && storage.Exists(files, name+storage.MetadataSuffix) && !storage.Exists(files, name) {
+		return []byte("{}")
 	}
-	return r.out.Commit(metadata)
+	return metadata
 }
 
 func (r *toPacked) close() {
@@ -113,13 +121,18 @@ func (r *toFolder) start(formats.Scratch) (_ string, err error) {
 	if r.folder, err = storage.CreateFolder(r.path); err != nil {
 		return "", err
 	}
-	extension := filepath.Ext(filepath.Clean(r.path))
-	if byExtension(extension) != r.format {
-		if extension = ""; len(r.format.extensions) > 0 {
-			extension = r.format.extensions[0]
+	return r.folder.Path(onlyPart(r.path, r.format)), nil
+}
+
+// onlyPart returns the name of the part in a folder that is written.
+func onlyPart(folder string, f *format) string {
+	extension := filepath.Ext(filepath.Clean(folder))
+	if byExtension(extension) != f {
+		if extension = ""; len(f.extensions) > 0 {
+			extension = f.extensions[0]
 		}
 	}
-	return r.folder.Path("part-00000" + extension), nil
+	return "part-00000" + extension
 }
 
 func (r *toFolder) finish(_ context.Context, _ int, _ *storage.Input, metadata []byte) error {

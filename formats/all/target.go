@@ -12,7 +12,7 @@ import (
 )
 
 // Target returns the output that a descriptor names: a file, which may be
-// compressed, a folder, a pipe, or "-" for stdout. Its format comes from format=,
+// compressed, a folder, the like in S3, a pipe, or "-" for stdout. Its format comes from format=,
 // or else from its extension. Nothing is written yet.
 func Target(descriptor string) (formats.Target, error) {
 	path, opts, err := parse(storage.Local, descriptor)
@@ -30,8 +30,8 @@ func Target(descriptor string) (formats.Target, error) {
 		f = byName(mtx.Name)
 	}
 	switch {
-	case strings.Contains(path, "://"):
-		why = "it is a URL, and not a local file"
+	case strings.Contains(path, "://") && !storage.IsS3(path):
+		why = "it is a URL of a kind that is not supported"
 	case opts["id"] != "":
 		return nil, fmt.Errorf("%s: id= belongs on the operand that has the ids, as in 'A.csv?id=%s'", path, opts["id"])
 	case f != nil && f.isWritten():

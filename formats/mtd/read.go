@@ -34,6 +34,10 @@ func Read(files storage.FS, path string) (*Metadata, error) {
 		}
 		return new(*g.metadata), nil
 	}
+	if storage.Dir(path) == storage.S3Scheme {
+		// What lies beside a bucket is another bucket.
+		return nil, nil
+	}
 	if !storage.Exists(files, path+storage.MetadataSuffix) {
 		// gzip renames the data and leaves the metadata as it was.
 		plain := text.TrimCompression(path)

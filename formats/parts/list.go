@@ -183,7 +183,11 @@ func isDir(files storage.FS, path string) bool {
 
 // Verify fails if parts have come or gone.
 func (l *Listing) Verify() error {
-	if now, err := List(l.files, l.Name); err != nil || !slices.Equal(now.Paths, l.Paths) {
+	now, err := List(l.files, l.Name)
+	if err != nil && storage.IsS3(l.Name) {
+		return err
+	}
+	if err != nil || !slices.Equal(now.Paths, l.Paths) {
 		return fmt.Errorf("the parts of %s changed while they were being read; run again when nothing writes to them", l.Name)
 	}
 	return nil

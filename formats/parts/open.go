@@ -158,12 +158,14 @@ func (m *matrix) checkRows(rows int64) error {
 func (m *matrix) Info() formats.Info { return m.info }
 
 func (m *matrix) Verify() error {
+	// Objects are checked against the last listing.
+	listed := m.set.Listing.Verify()
 	for _, in := range m.set.Inputs {
 		if err := in.Verify(); err != nil {
 			return err
 		}
 	}
-	return m.set.Listing.Verify()
+	return listed
 }
 
 func (m *matrix) Close() error {

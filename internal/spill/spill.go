@@ -40,14 +40,22 @@ type Store struct {
 	dir     string
 	free    atomic.Int64
 	spilled atomic.Int64
+	budget  int64
+	yielded atomic.Int64
 }
 
 // NewStore returns a store that keeps up to budget bytes in memory and the
 // rest in storage.ScratchDir(dir).
 func NewStore(dir string, budget int64) *Store {
-	s := &Store{dir: dir}
+	s := &Store{dir: dir, budget: budget}
 	s.free.Store(budget)
 	return s
+}
+
+// YieldToReadAhead gives up the memory that reading from S3 takes, if the process does that.
+func (s *Store) YieldToReadAhead() {
+	granted := memory.GrantReadAhead(s.budget)
+	s.free.Add(s.yielded.Swap(granted) - granted)
 }
 
 // Dir returns the folder that the store spills to.

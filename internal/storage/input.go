@@ -41,10 +41,11 @@ func OpenIn(files FS, path string) (*Input, error) {
 	if err != nil {
 		return nil, errors.Join(Describe("read", path, err), file.Close())
 	}
-	return &Input{
-		files: files, path: path, data: file, size: opened.Size(), file: file,
-		opened: opened, stat: func() (os.FileInfo, error) { return files.Stat(path) },
-	}, nil
+	stat := func() (os.FileInfo, error) { return files.Stat(path) }
+	if object, ok := file.(Object); ok {
+		stat = object.Current
+	}
+	return &Input{files: files, path: path, data: file, size: opened.Size(), file: file, opened: opened, stat: stat}, nil
 }
 
 // Reopen returns a new input for the same bytes, or fails if they have changed.
@@ -101,7 +102,11 @@ func (in *Input) Verify() error {
 	if in.stat == nil {
 		return nil
 	}
-	if now, err := in.stat(); err != nil || !unchanged(now, in.opened) {
+	now, err := in.stat()
+	if err != nil && IsS3(in.path) && !errors.Is(err, os.ErrNotExist) {
+		return Describe("read", in.path, err)
+	}
+	if err != nil || !unchanged(now, in.opened) {
 		return in.changed()
 	}
 	return nil

@@ -22,7 +22,7 @@ func Clean(name string) string {
 	return filepath.Clean(name)
 }
 
-// Dir is filepath.Dir that also takes paths in S3, where a bucket lies in itself.
+// Dir is filepath.Dir that also takes paths in S3, where a bucket lies in S3Scheme.
 func Dir(name string) string {
 	if !IsS3(name) {
 		return filepath.Dir(name)
@@ -30,7 +30,7 @@ func Dir(name string) string {
 	if slash := strings.LastIndexByte(name, '/'); slash >= len(S3Scheme) {
 		return name[:slash]
 	}
-	return name
+	return S3Scheme
 }
 
 // JoinPath is filepath.Join that also takes paths in S3.
@@ -39,6 +39,13 @@ func JoinPath(dir string, names ...string) string {
 		return Clean(Clean(dir) + "/" + strings.Join(names, "/"))
 	}
 	return filepath.Join(dir, filepath.Join(names...))
+}
+
+// Object is a File that is one version of an object, whatever becomes of its name.
+type Object interface {
+	File
+	// Current returns what has the name now. For a listed one, that is as of the last listing.
+	Current() (fs.FileInfo, error)
 }
 
 // ObjectInfo is the fs.FileInfo of one version of an object, or of a prefix.

@@ -2,8 +2,10 @@ package testenv
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -14,7 +16,7 @@ import (
 	"github.com/mapmm/mapmm/internal/testenv/s3server"
 )
 
-// S3 is a bucket of one test, on a server that the package's tests share.
+// S3 is a bucket of one test, on a server that the package's tests share. Its methods work in a cleanup too.
 type S3 struct {
 	*s3server.Server
 	Bucket string
@@ -46,7 +48,7 @@ func StartS3(t testing.TB) *S3 {
 	}
 	s := &S3{Server: sharedS3.server, Bucket: strings.ToLower(rand.Text())}
 	s.URL = "s3://" + s.Bucket
-	if err := s.Client.MakeBucket(t.Context(), s.Bucket, minio.MakeBucketOptions{}); err != nil {
+	if err := s.Client.MakeBucket(context.Background(), s.Bucket, minio.MakeBucketOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -61,7 +63,7 @@ func stopS3() {
 // Put stores an object.
 func (s *S3) Put(t testing.TB, key string, content []byte) {
 	t.Helper()
-	if _, err := s.Client.PutObject(t.Context(), s.Bucket, key, bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{DisableContentSha256: true}); err != nil {
+	if _, err := s.Client.PutObject(context.Background(), s.Bucket, key, bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{DisableContentSha256: true}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -69,7 +71,7 @@ func (s *S3) Put(t testing.TB, key string, content []byte) {
 // Get returns an object.
 func (s *S3) Get(t testing.TB, key string) (content []byte) {
 	t.Helper()
-	object, err := s.Client.GetObject(t.Context(), s.Bucket, key, minio.GetObjectOptions{})
+	object, err := s.Client.GetObject(context.Background(), s.Bucket, key, minio.GetObjectOptions{})
 	if err == nil {
 		content, err = io.ReadAll(object)
 		_ = object.Close()
@@ -83,11 +85,30 @@ func (s *S3) Get(t testing.TB, key string) (content []byte) {
 // Keys lists the bucket.
 func (s *S3) Keys(t testing.TB) (keys []string) {
 	t.Helper()
-	for object := range s.Client.ListObjectsIter(t.Context(), s.Bucket, minio.ListObjectsOptions{Recursive: true}) {
+	for object := range s.Client.ListObjectsIter(context.Background(), s.Bucket, minio.ListObjectsOptions{Recursive: true}) {
 		if object.Err != nil {
 			t.Fatal(object.Err)
 		}
 		keys = append(keys, object.Key)
 	}
 	return keys
+}
+
+// Uploads returns the uploads of a key that were neither completed nor aborted.
+func (s *S3) Uploads(t testing.TB, key string) (ids []string) {
+	t.Helper()
+	for upload := range s.Client.ListIncompleteUploads(context.Background(), s.Bucket, key, true) {
+		if upload.Err != nil {
+			t.Fatal(upload.Err)
+		}
+		ids = append(ids, upload.UploadID)
+	}
+	return ids
+}
+
+// Proxy starts a proxy for the length of the test.
+func (s *S3) Proxy(t testing.TB, decide func(*http.Request) s3server.Fault) *s3server.Proxy {
+	proxy := s.NewProxy(decide)
+	t.Cleanup(proxy.Close)
+	return proxy
 }

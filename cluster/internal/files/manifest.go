@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/storage/s3"
 )
 
 // Manifest is all that the driver found when it opened an operand. A worker
@@ -25,22 +26,37 @@ type Entry struct {
 	Names    []string
 	Size     int64
 	Modified int64
+	// Identity is the ETag of an object.
 	Identity string
 	// Declared says that the user has called its folder shared.
 	Declared bool
+	// OnAmazon says that an object was found with no endpoint set.
+	OnAmazon bool
 }
 
-// Recorder is the local file system as a storage.FS that notes what is found in it.
+func (e Entry) list() ([]string, error) {
+	if !e.IsDir {
+		return nil, fs.ErrNotExist
+	}
+	return slices.Clone(e.Names), nil
+}
+
+// Recorder is the local file system and S3 as a storage.FS that notes what is found in it.
 type Recorder struct {
 	// SharedDirs are the folders that the user has called shared.
 	SharedDirs []string
+	// Objects is needed for paths in S3.
+	Objects *s3.Files
 
 	mu      sync.Mutex
 	entries map[string]*Entry
 }
 
-// Manifest returns what was found so far.
+// Manifest returns what was found so far, or nothing if that may be incomplete.
 func (r *Recorder) Manifest() (m Manifest) {
+	if r.Objects != nil && r.Objects.Err() != nil {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(r.entries)) {
@@ -69,11 +85,16 @@ func below(dir, path string) (string, bool) {
 	return relative, err == nil && filepath.IsLocal(relative)
 }
 
-// Stat implements storage.FS.
-func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return nil, err
+func (r *Recorder) holderOf(name string) storage.FS {
+	if r.Objects != nil && storage.IsS3(name) {
+		return r.Objects
+	}
+	return storage.Local
+}
+
+func (r *Recorder) entryOf(name string, info fs.FileInfo) (*Entry, error) {
+	if object, ok := info.(storage.ObjectInfo); ok {
+		return &Entry{Name: name, Path: object.Path, IsDir: object.IsDir(), Size: object.Bytes, Identity: object.ETag, OnAmazon: s3.IsAmazon()}, nil
 	}
 	if !info.IsDir() && !info.Mode().IsRegular() {
 		return nil, errors.New("it can be read only once")
@@ -87,6 +108,19 @@ func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 		_, inside := below(dir, path)
 		return inside
 	})
+	return entry, nil
+}
+
+// Stat implements storage.FS.
+func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
+	info, err := r.holderOf(name).Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := r.entryOf(name, info)
+	if err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.entries == nil {
@@ -103,7 +137,7 @@ func (r *Recorder) Open(name string) (storage.File, error) {
 	if _, err := r.Stat(name); err != nil {
 		return nil, err
 	}
-	return os.Open(name)
+	return r.holderOf(name).Open(name)
 }
 
 // List implements storage.FS.
@@ -111,7 +145,7 @@ func (r *Recorder) List(dir string) ([]string, error) {
 	if _, err := r.Stat(dir); err != nil {
 		return nil, err
 	}
-	names, err := storage.Local.List(dir)
+	names, err := r.holderOf(dir).List(dir)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.entries[dir].Names = slices.Clone(names)

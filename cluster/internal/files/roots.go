@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/mapmm/mapmm/internal/storage"
 )
@@ -193,9 +192,4 @@ func (v view) Open(name string) (storage.File, error) {
 	return file, nil
 }
 
-func (v view) List(dir string) ([]string, error) {
-	if !v.entries[dir].IsDir {
-		return nil, fs.ErrNotExist
-	}
-	return slices.Clone(v.entries[dir].Names), nil
-}
+func (v view) List(dir string) ([]string, error) { return v.entries[dir].list() }

@@ -56,6 +56,12 @@ func connect() (*client, error) {
 	return c, err
 }
 
+// IsAmazon reports whether this process has no endpoint of its own. It contacts nothing.
+func IsAmazon() bool {
+	c, err := connect()
+	return err == nil && c.endpoint.String() == amazon
+}
+
 func newClient() (c *client, err error) {
 	c = &client{}
 	if c.settings, err = readSettings(); err != nil {

@@ -87,6 +87,9 @@ type refusal struct {
 func (r refusal) Error() string { return r.text }
 func (r refusal) Unwrap() error { return r.kind }
 
+// badRequest is all that HEAD says of a token that has expired.
+type badRequest struct{ error }
+
 var errAbsent = refusal{"there is no such object", fs.ErrNotExist}
 
 // explain leaves out the server's own message, which may quote a key or a token.
@@ -111,7 +114,11 @@ func (l location) explain(err error, reply minio.ErrorResponse) error {
 	case code == minio.AccessDenied:
 		return refusal{"access is denied to the credentials from " + l.origin, fs.ErrPermission}
 	}
-	return fmt.Errorf("%s answers with status %d (%.64q)", l.endpoint, reply.StatusCode, reply.Code)
+	err = fmt.Errorf("%s answers with status %d (%.64q)", l.endpoint, reply.StatusCode, reply.Code)
+	if reply.StatusCode == http.StatusBadRequest {
+		return badRequest{err}
+	}
+	return err
 }
 
 // rootCause drops the request's URL and the addresses from a network's error.

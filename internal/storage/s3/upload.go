@@ -24,21 +24,34 @@ const (
 
 // put makes an object appear whole, or leaves nothing.
 func (l location) put(ctx context.Context, content io.ReaderAt, size int64) error {
-	if size <= partSize {
-		return l.send(ctx, content, 0, size, func(body io.Reader, sum string) error {
-			_, err := l.api.PutObject(ctx, l.bucket, l.key, body, size, sum, "", minio.PutObjectOptions{DisableContentSha256: true})
-			return err
-		})
-	}
-	u, err := l.startUpload(ctx)
+	place, abort, err := l.stage(ctx, content, size)
 	if err != nil {
 		return err
 	}
-	defer u.abort()
-	if err := u.sendParts(ctx, content, size); err != nil {
-		return err
+	defer abort()
+	return place()
+}
+
+// stage sends all that can be sent before an object shows. One request of place is
+// then enough, and abort must follow.
+func (l location) stage(ctx context.Context, content io.ReaderAt, size int64) (place func() error, abort func(), _ error) {
+	if size <= partSize {
+		return func() error {
+			return l.send(ctx, content, 0, size, func(body io.Reader, sum string) error {
+				_, err := l.api.PutObject(ctx, l.bucket, l.key, body, size, sum, "", minio.PutObjectOptions{DisableContentSha256: true})
+				return err
+			})
+		}, func() {}, nil
 	}
-	return u.complete(ctx)
+	u, err := l.startUpload(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := u.sendParts(ctx, content, size); err != nil {
+		u.abort()
+		return nil, nil, err
+	}
+	return func() error { return u.complete(ctx) }, u.abort, nil
 }
 
 // send makes a request with a range of content and its MD5, which the server checks.
