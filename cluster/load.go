@@ -39,11 +39,8 @@ func (mx *matrix) formOf(turned bool, progress func(done, total int64)) (_ *oper
 	if i := slices.IndexFunc(mx.forms, func(o *operand) bool { return o.layout.Turned == turned }); i >= 0 {
 		return mx.forms[i], nil
 	}
-	// Rows are best scaled while they are whole. Compressed arrays cost no more to read again than shards.
-	_, compressed := mx.Source().(formats.CompressedSource)
-	scales := turned && mx.info.Sparse && mx.Norm() != "" && !mx.info.Vector
 	o := mx.newOperand(turned)
-	if mx.passing || !scales && (len(mx.forms) == 0 || compressed) {
+	if !mx.isBestTurned(turned) {
 		err = o.load(progress)
 	} else {
 		var other *operand
@@ -56,6 +53,21 @@ func (mx *matrix) formOf(turned bool, progress func(done, total int64)) (_ *oper
 	}
 	o.finishLayout()
 	return o, nil
+}
+
+// isBestTurned reports whether a form is best made from the other.
+func (mx *matrix) isBestTurned(byColumns bool) bool {
+	_, compressed := mx.Source().(formats.CompressedSource)
+	switch {
+	case mx.passing || !mx.info.Sparse:
+		return false
+	case byColumns && mx.Norm() != "" && !mx.info.Vector:
+		return true // Rows are scaled while they are whole.
+	case compressed:
+		return false // Its arrays cost no more to read again than shards.
+	}
+	// A file is as a rule in the order of its rows, and then those are cheap to gather.
+	return len(mx.forms) > 0 || byColumns && mx.bothWays
 }
 
 // finishLayout follows the placing of all shards.

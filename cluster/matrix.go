@@ -24,6 +24,8 @@ type matrix struct {
 	file int
 	// passing says that it serves one product only, and reused that it serves several.
 	passing, reused bool
+	// bothWays says that it is used both as it is and transposed.
+	bothWays bool
 	// manifest lists its files. If it is empty, private says why.
 	manifest files.Manifest
 	private  string
@@ -43,8 +45,10 @@ const noFile = -1
 // nameMatrices lists the distinct operands that the job starts with.
 func (x *execution) nameMatrices() {
 	for _, o := range append([]mapmm.Operand{x.product.A, x.product.B}, x.product.Later...) {
-		if x.namedAs(o) == nil {
+		if mx := x.namedAs(o); mx == nil {
 			x.named = append(x.named, &matrix{Operand: o, x: x, info: o.Source().Info(), file: len(x.named), reused: x.product.Reuses(o)})
+		} else if mx.IsTransposeOf(o) {
+			mx.bothWays = true
 		}
 	}
 	for _, mx := range x.named {

@@ -69,6 +69,11 @@ func (o Operand) SameMatrix(other Operand) bool {
 	return o.opener != nil && same(o.opener, other.opener) && o.descriptor == other.descriptor && reflect.DeepEqual(o.source.Info(), other.source.Info())
 }
 
+// IsTransposeOf reports whether two operands are one matrix, and just one is transposed.
+func (o Operand) IsTransposeOf(other Operand) bool {
+	return o.transposed != other.transposed && o.SameMatrix(other)
+}
+
 // same is == for interfaces that may hold maps or slices, which would panic.
 func same[I comparable](a, b I) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
