@@ -33,10 +33,10 @@ func TestIntermediatesStayOnTheWorkersAndSurviveALoss(t *testing.T) {
 	client, in := clientOf(t, started), func(name string) string { return filepath.Join(started.Dir, name) }
 	operands := map[string]mapmm.Operand{
 		"U": randomFile(t, in("U.npy"), 20_000, 20, 1), "W": randomFile(t, in("W.npy"), 20, 40, 1),
-		"G": randomFile(t, in("G.npz"), 20_000, 20_000, 2e-4), "v": randomFile(t, in("v.npy"), 40, 1, 1),
+		"G": randomFile(t, in("G.npz"), 20_000, 20_000, 2e-4),
 	}
-	// Each has a product of over 4 MB between small results. Those that start with U.T are sums of sums.
-	for i, text := range []string{"(U.T @ (G @ (U @ W))) @ v", "(U.T @ ((G @ G) @ G.T)) @ U", "((U @ W).T @ (G @ U)) @ (W @ v)"} {
+	// Each last product makes a small result from one of over 3 MB. U.T @ U is a sum of the workers' sums.
+	for i, text := range []string{"U.T @ (G @ (U @ W))", "U.T @ (((G @ G) @ G.T) @ U)", "(U @ W).T @ (G @ (U @ (U.T @ U)))"} {
 		want, _ := evaluate[float64](t, text, operands, mapmm.Options{})
 		read, written := traffic(t, os.Getpid())
 		got, done := evaluate[float64](t, text, operands, mapmm.Options{Executor: client})
