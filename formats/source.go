@@ -40,6 +40,9 @@ type Info struct {
 	Vector bool
 	// ColMajor says that a dense matrix is stored column by column.
 	ColMajor bool
+	// Scattered says that the rows of each split of a dense Scanner lie all over the
+	// matrix. A Tile is then one row, or a long row's next piece.
+	Scattered bool
 	// Notes say how the file was read, in short phrases such as "symmetric".
 	Notes []string
 	// RowGroup and ColGroup are the length of a tensor's faster dimensions together,
@@ -108,6 +111,15 @@ type Banded interface {
 	Bands(ctx context.Context, size int64) (bands []partition.Split, rows int64, err error)
 }
 
+// Served is a Scanner that a server holds, and no file.
+type Served interface {
+	Scanner
+	// Identity is the same in two processes that have opened the same matrix.
+	Identity() string
+	// Hosts returns the addresses of the machine that holds a split, if they are known.
+	Hosts(split partition.Split) []string
+}
+
 // Tally is what a scan saw.
 type Tally struct {
 	// Records counts the entries as the file lists them, zeros included.
@@ -116,6 +128,8 @@ type Tally struct {
 	Rows, Cols int64
 	// Missing counts the cells of a table that hold no value.
 	Missing int64
+	// Digest is the sum of a hash of each index, in a source whose scans may lose or repeat some.
+	Digest uint64
 	// Survey is that of the splits, for Finish.
 	Survey partition.Survey
 	// Parts holds the tallies of those files that are cut into several splits.
@@ -126,7 +140,7 @@ type Tally struct {
 func (t Tally) Add(o Tally) Tally {
 	return Tally{
 		Records: t.Records + o.Records, Rows: max(t.Rows, o.Rows), Cols: max(t.Cols, o.Cols),
-		Missing: t.Missing + o.Missing, Survey: t.Survey.Join(o.Survey), Parts: addParts(t.Parts, o.Parts),
+		Missing: t.Missing + o.Missing, Digest: t.Digest + o.Digest, Survey: t.Survey.Join(o.Survey), Parts: addParts(t.Parts, o.Parts),
 	}
 }
 

@@ -131,6 +131,9 @@ func (s *Scheduler) pop(w *worker) (id TaskID, found bool) {
 		class = w.classes[w.spent]
 	}
 	if queue := s.waiting[class]; len(queue) > 0 {
+		if class != 0 {
+			s.putNearestFirst(queue, w)
+		}
 		if s.waiting[class] = queue[1:]; len(queue) == 1 {
 			delete(s.waiting, class)
 		}
@@ -144,6 +147,16 @@ func (s *Scheduler) pop(w *worker) (id TaskID, found bool) {
 	}
 	id, w.queue, s.queued = w.queue[0], w.queue[1:], s.queued-1
 	return id, true
+}
+
+// putNearestFirst prefers a task that is near w, and then one that is near nobody.
+func (s *Scheduler) putNearestFirst(queue []TaskID, w *worker) {
+	isW := func(id WorkerID) bool { return s.workers[id] == w }
+	at := slices.IndexFunc(queue, func(id TaskID) bool { return slices.ContainsFunc(s.tasks[id].Near, isW) })
+	if at < 0 {
+		at = max(0, slices.IndexFunc(queue, func(id TaskID) bool { return len(s.tasks[id].Near) == 0 }))
+	}
+	queue[0], queue[at] = queue[at], queue[0]
 }
 
 // steal takes the later half of the longest queue, in the thief's zone if it can.

@@ -86,7 +86,7 @@ func Assemble[T blocks.Float](ctx context.Context, l Layout, means Means) (Opera
 		return newBands[T](ctx, l, means, nil), nil
 	}
 	whole := l.Whole()
-	return newDense(ctx, l, unturned(l, reblock.NewDense(whole.Rows.To, whole.Cols.To, mosaic[T]{ctx, l.Places, means}.read)), means), nil
+	return newDense(ctx, l, unturned(l, reblock.NewDense(whole.Rows.To, whole.Cols.To, mosaic[T]{ctx, l.Places, means, l.Info.Scattered}.read)), means), nil
 }
 
 // Copied returns the operand of which file holds what Held.Send wrote for all of it.

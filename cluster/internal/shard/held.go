@@ -24,7 +24,7 @@ const (
 // Held is a shard in this process. It is safe for concurrent use.
 type Held interface {
 	Outline() Outline
-	// Send writes a box: dense cells row by row, or sparse blocks in wire form.
+	// Send writes a box: dense cells row by row, scattered rows with their indices, or sparse blocks in wire form.
 	Send(ctx context.Context, box blocks.Box, w io.Writer) error
 	// Close frees the shard, and leaves its source open.
 	Close() error
@@ -65,9 +65,9 @@ func Load(ctx context.Context, src formats.Source, form Form, res reblock.Resour
 		}
 		return Outline{Box: form.whole(info)}
 	}
-	switch {
+	switch share, isShare := src.(*Share); {
 	case src.Info().Sparse:
-		_, res.KeepDuplicates = src.(*Share)
+		res.KeepDuplicates = isShare
 		entries, info, err := reblock.LoadSparse[float64](ctx, src, form.Turned, res)
 		if err != nil {
 			return nil, info, err
@@ -75,6 +75,10 @@ func Load(ctx context.Context, src formats.Source, form Form, res reblock.Resour
 		held := &sparse{entries, outline(info)}
 		held.outline.Entries, held.outline.Cuts = entries.Entries(), cutsOf(entries)
 		return held, info, nil
+	case isShare && src.Info().Scattered && form.Type == blocks.Float32:
+		return loadScattered[float32](ctx, share, res)
+	case isShare && src.Info().Scattered:
+		return loadScattered[float64](ctx, share, res)
 	case form.Type == blocks.Float32:
 		return loadDense[float32](ctx, src, form, res, outline)
 	}
@@ -90,7 +94,8 @@ func loadDense[T blocks.Float](ctx context.Context, src formats.Source, form For
 	if err != nil {
 		return nil, info, err
 	}
-	if form.Turned {
+	// All rows are in their places now.
+	if info.Scattered = false; form.Turned {
 		cells = cells.T()
 	}
 	return &dense[T]{cells, outline(info)}, info, nil

@@ -14,6 +14,8 @@ type mosaic[T blocks.Float] struct {
 	ctx    context.Context
 	places []Place
 	means  Means
+	// scattered says that all shards are.
+	scattered bool
 }
 
 func (m mosaic[T]) read(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T], error) {
@@ -23,7 +25,7 @@ func (m mosaic[T]) read(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T],
 			touched = append(touched, place)
 		}
 	}
-	if len(touched) == 1 && touched[0].Box.Holds(box) {
+	if len(touched) == 1 && touched[0].Box.Holds(box) && !m.scattered {
 		return m.readOne(touched[0], box, buf)
 	}
 	tile := tileFor(box, buf)
@@ -31,6 +33,12 @@ func (m mosaic[T]) read(box blocks.Box, buf *memory.Buffer[T]) (blocks.Dense[T],
 	var partBuf memory.Buffer[T]
 	defer partBuf.Free()
 	for _, place := range touched {
+		if part := place.Box.Intersect(box); m.scattered {
+			if err := m.readScattered(place, part, tile.Slice(part.Within(box))); err != nil {
+				return tile, err
+			}
+			continue
+		}
 		for stretch := range place.Box.Intersect(box).Stretches(4 * stretchCells).Tiles() {
 			part, err := m.readOne(place, stretch, &partBuf)
 			if err != nil {
