@@ -189,7 +189,7 @@ func (s subject) seat(id string) (briefing, loadRequest) {
 	source, err := all.Opener{Files: &recorder}.Open(ctx, path)
 	require.NoError(s.t, err)
 	defer source.Close() //nolint:errcheck // It was only read.
-	sights, err := lookCall.Call(ctx, s.peer, to(id, lookRequest{Files: []shownFile{{path, recorder.Manifest()}}}))
+	sights, err := lookCall.Call(ctx, s.peer, to(id, lookRequest{Files: []shownFile{{Descriptor: path, Manifest: recorder.Manifest()}}}))
 	require.NoError(s.t, err)
 	require.True(s.t, sights[0].Reaches)
 
@@ -215,7 +215,7 @@ func TestNothingOutsideTheDataFolderIsTouched(t *testing.T) {
 		require.Error(t, err, dir)
 		s.seat(dir)
 		manifest := files.Manifest{{Name: "x", Path: dir + "/A.mtx", Size: int64(len(cells)), Declared: true}}
-		sights, err := lookCall.Call(ctx, s.peer, to(dir, lookRequest{Files: []shownFile{{}, {"x", manifest}}}))
+		sights, err := lookCall.Call(ctx, s.peer, to(dir, lookRequest{Files: []shownFile{{}, {Descriptor: "x", Manifest: manifest}}}))
 		require.NoError(t, err)
 		assert.False(t, sights[1].Reaches, dir)
 		_, err = loadCall.Call(ctx, s.peer, to(dir, loadRequest{Folder: folder{Path: s.dir}, Part: partFile{Name: "../" + filepath.Base(outside) + "/A.mtx"}}))

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -153,7 +154,7 @@ func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total 
 	var tasks []schedule.Task
 	var requests []loadRequest
 	for group := range slices.Chunk(splits, int(each)) {
-		tasks = append(tasks, schedule.Task{Size: int64(len(group)), Only: o.class})
+		tasks = append(tasks, schedule.Task{Size: int64(len(group)), Near: o.near(group), Only: o.class})
 		requests = append(requests, loadRequest{File: o.file, Splits: group})
 	}
 	first, replies, err := o.runLoads(tasks, func(i int, _ *member) (loadRequest, error) { return requests[i], nil }, scanner, progress)
@@ -175,6 +176,9 @@ func (o *operand) runLoads(tasks []schedule.Task, request func(i int, m *member)
 	x, form := o.x, o.layout.Form
 	replies, loaded, done := make([]loadReply, len(tasks)), make([]bool, len(tasks)), 0
 	record := func(i int, reply loadReply) {
+		if was, is := replies[i].Tally, reply.Tally; loaded[i] && (is.Records != was.Records || is.Digest != was.Digest) {
+			x.fail(fmt.Errorf("%s changed during the job: what a lost worker had read has other entries now", o.info.Name))
+		}
 		if x.publish(o.group); !loaded[i] {
 			replies[i], loaded[i], done = reply, true, done+1
 			progress(int64(done), int64(len(tasks)))

@@ -104,7 +104,7 @@ func (mx *matrix) isSeen() bool {
 func (x *execution) showFiles(m *member) (err error) {
 	request := lookRequest{Nonce: x.nonces.Name}
 	for _, mx := range x.named {
-		request.Files = append(request.Files, shownFile{mx.Descriptor(), mx.manifest})
+		request.Files = append(request.Files, shownFile{mx.Descriptor(), mx.manifest, mx.identity()})
 	}
 	if m.sights, err = lookCall.Call(m.ctx, m.peer, to(m.seat, request)); err != nil || !slices.ContainsFunc(m.sights, func(s sight) bool { return s.Unproved }) {
 		return err

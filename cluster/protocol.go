@@ -117,6 +117,8 @@ type lookRequest struct {
 type shownFile struct {
 	Descriptor string
 	Manifest   files.Manifest
+	// Identity is set instead if it is formats.Served.
+	Identity string
 }
 
 // sight says whether a worker reaches one of the driver's files.

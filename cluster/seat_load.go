@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
@@ -25,6 +26,9 @@ type proof struct {
 func (s *seat) look(_ context.Context, request lookRequest, _ io.Writer) ([]sight, error) {
 	sights := make([]sight, len(request.Files))
 	for i, file := range request.Files {
+		if file.Identity != "" {
+			sights[i] = sightOf(s.lookAtServer(i, file))
+		}
 		if len(file.Manifest) == 0 {
 			continue
 		}
@@ -59,7 +63,7 @@ func (s *seat) open(file int) (formats.Source, error) {
 		if proved.files == nil {
 			return nil, errors.New("the worker does not have the operand's files")
 		}
-		source, err := all.Opener{Files: proved.files, Scratch: s.worker.opts.Scratch}.Open(s.ctx, proved.descriptor)
+		source, err := all.Opener{Files: proved.files, Scratch: s.worker.opts.Scratch, IgniteNodes: strings.Join(s.worker.opts.IgniteNodes, ",")}.Open(s.ctx, proved.descriptor)
 		// Shards hold the file's own values, which are scaled as they are assembled.
 		if source, _ = formats.Unscaled(source); err == nil {
 			s.first.atEnd(func() { _ = source.Close() })

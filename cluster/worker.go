@@ -40,6 +40,8 @@ type WorkerOptions struct {
 	Scratch string
 	// DataDirs are the only folders that it reads and writes under. The default is the working folder.
 	DataDirs []string
+	// IgniteNodes are the only ones that it connects to, and so gives its credentials. Each is host:port, in lower case.
+	IgniteNodes []string
 	// Zone is shared by workers that are close to each other.
 	Zone string
 	// Log gets what happens. The default is slog's.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/cluster"
+	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -49,6 +50,7 @@ Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.`,
 	flags.Var(cli.List(&opts.Join, ",", cluster.ParseAddress), "join", "join the workers at `ADDR[,ADDR]`; a name may stand for several")
 	flags.StringVar(&s.keyFile, "key-file", "", cli.KeyFileUsage)
 	flags.Var(cli.Folders(&opts.DataDirs), "data-dir", "read and write only under `DIR`; may be repeated (default: the working folder)")
+	flags.Var(cli.List(&opts.IgniteNodes, ",", ignite.ParseAddress), "ignite", "read caches itself from the Ignite nodes at `ADDR[,ADDR]`, and from no others")
 	flags.StringVar(&opts.Zone, "zone", "", "the `NAME` of its rack or zone, within which data is moved first")
 	cli.AddResourceFlags(root, &opts.Threads, &opts.Memory, mapmm.MinMemory, &opts.Scratch)
 	s.AddFlags(root, "log as JSON", "log only warnings", "also log the gossip")

@@ -7,12 +7,16 @@ import (
 	"strings"
 
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
 // parse takes "path?name=value&name=value" apart. A file that exists under the
 // whole descriptor wins, and so does a name whose "?" no option follows.
 func parse(files storage.FS, descriptor string) (path string, opts formats.Options, err error) {
+	if err := ignite.RefuseSecrets(descriptor); err != nil {
+		return "", nil, err
+	}
 	path, opts = descriptor, formats.Options{}
 	mark := strings.LastIndexByte(descriptor, '?')
 	if mark >= 0 && strings.Contains(descriptor[mark:], "=") && !storage.Exists(files, descriptor) {

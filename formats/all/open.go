@@ -9,6 +9,7 @@ import (
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/csv"
+	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/parts"
 	"github.com/mapmm/mapmm/internal/storage"
@@ -23,6 +24,8 @@ type Opener struct {
 	// Scratch is the folder for copies of pipes, and of compressed files that are
 	// read by offset or twice. The default is $TMPDIR, or else /var/tmp.
 	Scratch string
+	// IgniteNodes are the only ones, between commas, that are connected to if Files is set.
+	IgniteNodes string
 }
 
 // Open implements formats.Opener. The format comes from format=, else from a
@@ -58,6 +61,8 @@ func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opt
 		return nil, fmt.Errorf("cannot read %s here: no other process can open a pipe or a descriptor of this one; %w", path, ErrPrivate)
 	case private:
 		in, err = openPrivate(ctx, path, o.Scratch)
+	case ignite.IsURL(path) && !storage.Exists(files, path):
+		return ignite.Opener{Scratch: o.Scratch, Confined: o.Files != nil, Allowed: strings.FieldsFunc(o.IgniteNodes, isComma)}.Open(ctx, path, opts)
 	case strings.Contains(path, "://") && !storage.IsS3(path) && !storage.Exists(files, path):
 		return nil, unread(path, "it is a URL of a kind that is not supported")
 	case parts.Several(files, path):
@@ -75,6 +80,8 @@ func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opt
 	}
 	return source, nil
 }
+
+func isComma(r rune) bool { return r == ',' }
 
 // ErrPrivate is in the error for an input that only the local Opener can open.
 var ErrPrivate = errors.New("save it to a file first")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/csv"
+	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/formats/mtx"
 	"github.com/mapmm/mapmm/internal/storage"
 )
@@ -30,6 +31,8 @@ func Target(descriptor string) (formats.Target, error) {
 		f = byName(mtx.Name)
 	}
 	switch {
+	case ignite.IsURL(path):
+		why = "a cache is only read"
 	case strings.Contains(path, "://") && !storage.IsS3(path):
 		why = "it is a URL of a kind that is not supported"
 	case opts["id"] != "":

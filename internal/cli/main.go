@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -56,8 +57,14 @@ func Main(root *cobra.Command) int {
 	case errors.As(err, new(usageError)):
 		status = WrongUsage
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), Printable(err.Error()))
+	fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), Printable(withoutSecrets(err.Error())))
 	return status
+}
+
+// withoutSecrets is for a message that repeats an argument with a login in its URL.
+func withoutSecrets(message string) string {
+	message = regexp.MustCompile(`(://)[^\s/:]*:\S*@`).ReplaceAllString(message, "$1***@")
+	return regexp.MustCompile(`(?i)([?&]password=)[^\s&]*`).ReplaceAllString(message, "$1***")
 }
 
 // echoTime is how long more signals count as the first one again: timeout(1)

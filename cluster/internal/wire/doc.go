@@ -11,7 +11,7 @@ package wire
 import "time"
 
 // Protocol changes whenever builds on either side of the change cannot work together.
-const Protocol = "mapmm/2"
+const Protocol = "mapmm/3"
 
 const (
 	protocolHeader = "Mapmm-Protocol"
