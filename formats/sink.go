@@ -66,6 +66,12 @@ type GridSink[T blocks.Float] interface {
 	Write(row, col int64, tile blocks.Dense[T]) error
 }
 
+// ChunkedSink is a GridSink that is best given tiles of whole chunks.
+type ChunkedSink interface {
+	Sink
+	Chunk() (rows, cols int64)
+}
+
 // MemorySink is a GridSink in memory, which the engine computes straight into.
 // Every cell of a dense result is stored, zeros too.
 type MemorySink[T blocks.Float] interface {

@@ -28,7 +28,7 @@ func newRoot() *cobra.Command {
 same bits on every run.
 
 An operand is a .npy, .npz, .mtx, .ijv, .csv, .libsvm, .tns, .edges, .parquet,
-.arrow or SystemDS file, with any options as a query: 'x.ijv?rows=10&cols=5'. It
+.arrow, .zarr or SystemDS file, with options as a query: 'x.ijv?rows=10&cols=5'. It
 may be compressed, a folder of parts, a pattern, or - for stdin. The option
 normalize=l2, or l1, scales its rows to a length of 1 as they are read. An output's
 extension picks its format, and .gz or .zst compresses it.

@@ -42,7 +42,7 @@ func objectsIn(t *testing.T, bucket *testenv.S3) map[string]string {
 
 func TestEveryFormatGoesToS3AndBack(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"x.npy", "x.npz", "x.mtx.gz", "x.ijv", "a b+é.tsv", "x.parquet", "x?format=systemds", "d/x.ijv/"} {
+	for _, name := range []string{"x.npy", "x.npz", "x.mtx.gz", "x.ijv", "a b+é.tsv", "x.parquet", "x?format=systemds", "d/x.ijv/", "x.zarr"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			bucket, dir := testenv.StartS3(t), t.TempDir()

@@ -30,7 +30,7 @@ func (s *settings) addResourceFlags(cmd *cobra.Command) {
 
 // addResultFlags is for every command that makes a matrix.
 func (s *settings) addResultFlags(cmd *cobra.Command, defaultType string) {
-	cmd.Flags().StringVarP(&s.output, "output", "o", "", "write to `FILE`: .npy, .npz, .mtx, .ijv, .csv or .parquet, or - for stdout (default: print a small result)")
+	cmd.Flags().StringVarP(&s.output, "output", "o", "", "write to `FILE`: .npy, .npz, .mtx, .ijv, .csv, .parquet or .zarr, or - for stdout (default: print a small result)")
 	cli.Complete(cmd, "output", cobra.ShellCompDirectiveDefault)
 	cli.Choice(cmd, &s.options.Type, "dtype", "the result's `TYPE`: float32 or float64 (default: "+defaultType+")",
 		string(blocks.Float32), string(blocks.Float64))

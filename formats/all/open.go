@@ -12,6 +12,7 @@ import (
 	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/formats/mtd"
 	"github.com/mapmm/mapmm/formats/parts"
+	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 )
@@ -65,6 +66,8 @@ func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opt
 		return ignite.Opener{Scratch: o.Scratch, Confined: o.Files != nil, Allowed: strings.FieldsFunc(o.IgniteNodes, isComma)}.Open(ctx, path, opts)
 	case strings.Contains(path, "://") && !storage.IsS3(path) && !storage.Exists(files, path):
 		return nil, unread(path, "it is a URL of a kind that is not supported")
+	case isZarr(files, path, opts):
+		return zarr.Open(ctx, files, storage.Clean(path), opts)
 	case parts.Several(files, path):
 		return openParts(ctx, files, path, opts, o.Scratch)
 	default:
@@ -82,6 +85,16 @@ func (o Opener) openPath(ctx context.Context, files storage.FS, path string, opt
 }
 
 func isComma(r rune) bool { return r == ',' }
+
+// isZarr leaves a file to be told by its content, and a pattern to be one.
+func isZarr(files storage.FS, path string, opts formats.Options) bool {
+	name, given := opts["format"]
+	if given && !strings.EqualFold(name, zarr.Name) {
+		return false
+	}
+	info, err := files.Stat(path)
+	return err == nil && info.IsDir() && (given || byExtension(storage.Clean(path)) == byName(zarr.Name)) || zarr.Recognize(files, path)
+}
 
 // ErrPrivate is in the error for an input that only the local Opener can open.
 var ErrPrivate = errors.New("save it to a file first")
@@ -141,6 +154,9 @@ func open(ctx context.Context, in *storage.Input, opts formats.Options, scratch 
 
 func readable(file *text.File, meta *mtd.Metadata, opts formats.Options) (*format, error) {
 	f, err := detect(file, meta, opts)
+	if err == nil && f.isTree {
+		return nil, fmt.Errorf("cannot read %s: a Zarr array is a folder, and this is a file; unpack it if it is an archive", file.Name())
+	}
 	if err == nil && !f.isRead() {
 		return nil, unread(file.Name(), "it is in "+f.name+" format")
 	}

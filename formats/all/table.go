@@ -21,6 +21,7 @@ import (
 	"github.com/mapmm/mapmm/formats/parquet"
 	"github.com/mapmm/mapmm/formats/systemds"
 	"github.com/mapmm/mapmm/formats/tns"
+	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/internal/text"
 	"github.com/mapmm/mapmm/internal/text/cells"
@@ -44,6 +45,8 @@ type format struct {
 	surveyed bool
 	// isText says that a compressed file is read as a stream. Any other is unpacked first.
 	isText bool
+	// isTree says that a matrix is many files, which the format opens and creates itself.
+	isTree bool
 	open   func(*storage.Input, formats.Options) (formats.Source, error)
 	create func(string, formats.Header, formats.Scratch) (formats.Sink, error)
 	// createWith takes the place of create in a format that has outputOptions.
@@ -65,6 +68,7 @@ var table = []format{
 	// The first byte of a page's header sets Parquet apart from a table whose first column is PAR1.
 	{name: parquet.Name, extensions: []string{".parquet", ".pq"}, signed: magic("PAR1\x15"), open: parquet.Open, createWith: parquet.Create, outputOptions: []string{"layout"}},
 	{name: arrow.Name, extensions: []string{".arrow", ".feather", ".arrows", ".ipc"}, signed: arrow.Recognize, open: arrow.Open},
+	{name: zarr.Name, extensions: []string{".zarr"}, isTree: true},
 
 	{name: "hdf5", extensions: []string{".h5", ".hdf5", ".h5ad"}, inMetadata: "hdf5", signed: magic("\x89HDF")},
 	{name: "xz", extensions: []string{".xz"}, signed: magic("\xfd7zXZ")},
@@ -96,8 +100,8 @@ func byExtension(path string) *format {
 	return find(func(f format) bool { return slices.Contains(f.extensions, extension) })
 }
 
-func (f format) isRead() bool    { return f.open != nil }
-func (f format) isWritten() bool { return f.create != nil || f.createWith != nil }
+func (f format) isRead() bool    { return f.open != nil || f.isTree }
+func (f format) isWritten() bool { return f.create != nil || f.createWith != nil || f.isTree }
 
 // names lists the formats that match, as "a, b and c".
 func names(matches func(format) bool) string {

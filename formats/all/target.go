@@ -9,6 +9,8 @@ import (
 	"github.com/mapmm/mapmm/formats/csv"
 	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/formats/mtx"
+	"github.com/mapmm/mapmm/formats/zarr"
+	"github.com/mapmm/mapmm/internal/compress"
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
@@ -37,6 +39,11 @@ func Target(descriptor string) (formats.Target, error) {
 		why = "it is a URL of a kind that is not supported"
 	case opts["id"] != "":
 		return nil, fmt.Errorf("%s: id= belongs on the operand that has the ids, as in 'A.csv?id=%s'", path, opts["id"])
+	case f != nil && f.isTree:
+		if storage.IsOutlet(path) || compress.ByExtension(path) != nil {
+			return nil, fmt.Errorf("cannot write %s: a Zarr array is a folder, so it is neither piped nor packed; codec= compresses its chunks", path)
+		}
+		return zarr.Target(path, opts)
 	case f != nil && f.isWritten():
 		if err := opts.AllowOutput(f.name, f.outputOptions...); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -27,15 +28,20 @@ type Codec struct {
 	// Pack compresses src to dst, in bytes that do not depend on the number of
 	// threads. It is nil for a codec that is only read.
 	Pack func(ctx context.Context, dst io.Writer, src *io.SectionReader, threads int) error
+	// Encode is Pack on one thread and in little memory, for one of many small streams.
+	Encode func(dst io.Writer, src *io.SectionReader) error
 }
 
+// The codecs.
 var (
-	gzipCodec = &Codec{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, openGzip, packGzip}
+	Gzip = &Codec{"gzip", []string{"\x1f\x8b"}, []string{".gz"}, openGzip, packGzip, encodeGzip}
 	// The second magic is the skippable frame that pzstd starts with.
-	zstdCodec  = &Codec{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd}
-	bzip2Codec = &Codec{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil}
+	Zstd  = &Codec{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, NewZstdDecoder, packZstd, encodeZstd}
+	Bzip2 = &Codec{"bzip2", []string{"BZh"}, []string{".bz2"}, func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, nil, nil}
+	// Zlib has no magic, and occurs only inside formats that name it.
+	Zlib = &Codec{Name: "zlib", open: func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }}
 
-	codecs = []*Codec{gzipCodec, zstdCodec, bzip2Codec}
+	codecs = []*Codec{Gzip, Zstd, Bzip2}
 )
 
 // gzipReaders are kept, as a file is opened several times for a look at its start.
@@ -72,9 +78,9 @@ func Footprint(file io.ReaderAt) int64 {
 	// An error will recur when the file is read.
 	n, _ := file.ReadAt(head[:], 0)
 	switch ByMagic(head[:n]) {
-	case zstdCodec:
+	case Zstd:
 		return zstdWindow(head[:n])
-	case bzip2Codec:
+	case Bzip2:
 		return 4 << 20
 	}
 	return 0
@@ -84,12 +90,20 @@ func Footprint(file io.ReaderAt) int64 {
 // the first bytes it is decoded on a goroutine of its own, while the caller uses
 // what came before.
 func (c *Codec) Unpack(name string, packed io.Reader) (io.ReadCloser, error) {
-	d := &decoder{name: name, codec: c}
-	var err error
-	if d.plain, err = c.open(bufio.NewReaderSize(packed, 64<<10)); err != nil {
-		return nil, d.explain(err)
+	d, err := c.Decode(name, bufio.NewReaderSize(packed, 64<<10))
+	if err != nil {
+		return nil, err
 	}
 	return &ahead{source: d}, nil
+}
+
+// Decode is Unpack with no buffer and no goroutine of its own.
+func (c *Codec) Decode(name string, packed io.Reader) (_ io.ReadCloser, err error) {
+	d := &decoder{name: name, codec: c}
+	if d.plain, err = c.open(packed); err != nil {
+		return nil, d.explain(err)
+	}
+	return d, nil
 }
 
 type decoder struct {

@@ -39,9 +39,8 @@ func Create(path string, atLeast int64) (*Output, error) {
 		return nil, fmt.Errorf("cannot write %s: it exists and is not a regular file", path)
 	}
 	dir := filepath.Dir(out.path)
-	if free, ok := freeSpace(dir); ok && free < uint64(atLeast) {
-		return nil, fmt.Errorf("cannot write %s: it needs %s and its disk has %s free",
-			path, humanize.IBytes(uint64(atLeast)), humanize.IBytes(free))
+	if err := CheckSpace(path, dir, atLeast); err != nil {
+		return nil, err
 	}
 	mode := os.FileMode(0o666)
 	if earlier != nil {
@@ -58,6 +57,14 @@ func Create(path string, atLeast int64) (*Output, error) {
 	}
 	out.writer = newWindowWriter(out.temp)
 	return out, nil
+}
+
+// CheckSpace refuses an output that is to lie in dir, if that has less than so many bytes free.
+func CheckSpace(name, dir string, bytes int64) error {
+	if free, ok := freeSpace(dir); ok && free < uint64(bytes) {
+		return fmt.Errorf("cannot write %s: it needs %s and its disk has %s free", name, humanize.IBytes(uint64(bytes)), humanize.IBytes(free))
+	}
+	return nil
 }
 
 // CreateSized starts an output of size bytes, which are zero until written.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -56,6 +57,9 @@ func Python(t testing.TB, script string, args ...string) string {
 		}
 	}
 	out, err := exec.CommandContext(t.Context(), python, append([]string{"-c", script}, args...)...).CombinedOutput()
+	if _, module, lacks := strings.Cut(string(out), "ModuleNotFoundError: "); err != nil && lacks {
+		Missing(t, python+": "+module)
+	}
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", python, err, out)
 	}

@@ -49,8 +49,8 @@ func FloatOf(t blocks.Type) DType { return DType{Kind: Float, Size: t.Size()} }
 
 var errStructured = errors.New("structured (record) arrays are not supported; save the numeric fields as one plain array")
 
-// parseDType reads a type string such as "<f8".
-func parseDType(descr string) (DType, error) {
+// ParseDType reads a type string such as "<f8".
+func ParseDType(descr string) (DType, error) {
 	code := strings.TrimLeft(descr, "<>|=")
 	unknown := fmt.Errorf("the element type %.40q is not supported; save the array as float64", descr)
 	if code == "" {

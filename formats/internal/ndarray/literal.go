@@ -107,7 +107,7 @@ func (p *literal) dtype() DType {
 	if p.accept("[") || p.accept("(") {
 		p.fail(errStructured)
 	}
-	d, err := parseDType(p.quoted())
+	d, err := ParseDType(p.quoted())
 	p.fail(err)
 	return d
 }
