@@ -14,6 +14,7 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/shard"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -124,6 +125,8 @@ func (r *multiplication) locateOutput(to mapmm.Destination) {
 		if path, err := files.Resolve(sink.File().TempPath()); err == nil {
 			r.grid, b.Output, b.OutputName, b.Grid = sink.File(), path, sink.File().Name(), true
 		}
+	} else if output, ok := to.Sink.(zarr.Shared); ok && !r.plan.HasSparseResult() {
+		b.invite(output)
 	} else if target, ok := to.Target.(formats.FileTarget); ok && target.Path() != "" {
 		if dir, err := files.Resolve(filepath.Dir(target.Path())); err == nil {
 			r.nonces.Plant(dir)

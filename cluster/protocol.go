@@ -11,6 +11,7 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
+	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/mapmm"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -164,6 +165,10 @@ type briefing struct {
 	// the result's folder. It may be empty.
 	Output, OutputName string
 	Grid               bool
+	// Chunks is set if Output is instead the token of a Zarr result.
+	Chunks *zarr.Layout
+	// OnAmazon says that the token is an object, and the driver has no endpoint set.
+	OnAmazon bool
 	// Hold says that the result stays on the workers instead, as shards.
 	Hold bool
 }

@@ -32,12 +32,13 @@ type assignment struct {
 	// result is set if that stays here.
 	result shard.Result
 
-	// output says whether the seat reaches the result: grid if that is set, and else the folder of nonce.
+	// output says whether the seat reaches the result: grid or chunks if that is set, and else the folder of nonce.
 	output      sight
 	grid        mapmm.Output
 	file        *storage.Output
 	closeOutput func()
 	nonce       string
+	chunks      *chunkOutput
 }
 
 // operandsByName is the opener of a runner. The same file may be both operands,
@@ -178,6 +179,13 @@ func (s *seat) reachOutput(a *assignment, b briefing) (err error) {
 	}()
 	if !storage.IsTempName(b.Output) {
 		return errors.New("it is not a file in a folder")
+	}
+	if b.Chunks != nil {
+		put, err := s.reachChunks(b)
+		if err == nil {
+			a.chunks = &chunkOutput{a.plan.Header(), *b.Chunks, put, s.worker.scratch}
+		}
+		return err
 	}
 	if !b.Grid {
 		a.nonce = b.Output

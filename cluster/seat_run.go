@@ -34,6 +34,8 @@ func (s *step) run(ctx context.Context, request runRequest, data io.Writer) (rep
 		if err = compute(a.grid); err == nil {
 			err = a.file.Flush()
 		}
+	case a.chunks != nil:
+		err = writeResults(a.plan.Job, data, a.chunks.before(ctx, compute))
 	case request.ToFile && a.output.Reaches:
 		reply, err = s.toFile(a, data, compute)
 	default:

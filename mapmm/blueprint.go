@@ -20,6 +20,7 @@ type Blueprint struct {
 	Broadcast             partition.Side
 	Instruction           *Instruction
 	RowCuts               []int64
+	Chunk                 [2]int64
 	// Job and Last are what must come of it.
 	Job  Job
 	Last Task
@@ -31,7 +32,7 @@ func (p *Plan) Blueprint() Blueprint {
 	return Blueprint{
 		A: p.a, B: p.b, Capacity: Capacity{p.workers, opts.Threads, opts.Memory}, Type: p.Type,
 		BlockSize: opts.BlockSize, Partitions: opts.Partitions, Broadcast: opts.Broadcast, Instruction: opts.Instruction,
-		RowCuts: p.rowCuts, Job: p.Job, Last: p.Task(p.Tasks - 1),
+		RowCuts: p.rowCuts, Chunk: p.chunk, Job: p.Job, Last: p.Task(p.Tasks - 1),
 	}
 }
 
@@ -64,7 +65,7 @@ func (b Blueprint) Plan() (*Plan, error) {
 	if p.Cut.BestFirst = b.Job.Cut.BestFirst; p.Method == SparseMethod {
 		p.rowCuts = b.RowCuts
 	}
-	if p.Job != b.Job || p.Tasks == 0 || p.Task(p.Tasks-1) != b.Last {
+	if p.alignTo(b.Chunk[0], b.Chunk[1]); p.Job != b.Job || p.Tasks == 0 || p.Task(p.Tasks-1) != b.Last {
 		return nil, errOtherPlan
 	}
 	return p, nil

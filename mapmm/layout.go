@@ -133,14 +133,8 @@ func (l *layout) fit(partitions int64, steps func()) {
 	steps()
 	l.limitThreads()
 	for l.spread(partitions); ; {
-		steps()
-		// A broadcast that cannot be whole keeps what the tasks leave over.
-		spare := l.budget.Work - min(l.budget.Work, saturate.Mul(l.threads, l.threadBytes))
-		if !l.budget.fits(l.CacheBytes) {
-			l.CacheBytes = spare
-		}
 		switch {
-		case l.bytes() <= l.budget.Work:
+		case l.fitsWith(steps):
 			return
 		case l.readLimit > max(256*kib, saturate.Mul(l.rows, l.cols, l.size)):
 			l.readLimit /= 2
@@ -154,6 +148,15 @@ func (l *layout) fit(partitions int64, steps func()) {
 			return
 		}
 	}
+}
+
+// fitsWith derives the steps, and reports whether all then fits in memory.
+func (l *layout) fitsWith(steps func()) bool {
+	// A broadcast that cannot be whole keeps what the tasks leave over.
+	if steps(); !l.budget.fits(l.CacheBytes) {
+		l.CacheBytes = l.budget.Work - min(l.budget.Work, saturate.Mul(l.threads, l.threadBytes))
+	}
+	return l.bytes() <= l.budget.Work
 }
 
 // limitThreads keeps what threads hold whatever their tiles from taking the tiles' room.

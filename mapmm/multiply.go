@@ -177,6 +177,9 @@ func (in *operands[T]) write(ctx context.Context, s *session, run Execution, pla
 		out.pieces.budget += plan.tiles.extraQueue
 	}
 	plan.Cut.BestFirst = formats.WantsBestFirst(out.sink)
+	if chunked, ok := out.sink.(formats.ChunkedSink); ok && s.Executor != nil {
+		plan.alignTo(chunked.Chunk())
+	}
 	if out.memory != nil && (in.a.overlaps(out.memory.Cells()) || in.b.overlaps(out.memory.Cells())) {
 		return Report{}, errors.New("the result shares its memory with an operand")
 	}

@@ -50,6 +50,8 @@ type Plan struct {
 	tiles layout
 	// rowCuts, if it is set, replaces even bands of rows.
 	rowCuts []int64
+	// chunk is the rows and columns that the tiles were aligned to, if any.
+	chunk [2]int64
 }
 
 // factor is an operand as the planner sees it, transposed as it is multiplied.

@@ -20,6 +20,10 @@ import (
 func digest(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
 func digestOf(t *testing.T, dir, name string) string {
+	if filepath.Ext(name) == ".zarr" {
+		// A map is printed in the order of its keys.
+		return digest(fmt.Sprint(filesIn(t, filepath.Join(dir, name))))
+	}
 	content, err := os.ReadFile(filepath.Join(dir, name))
 	require.NoError(t, err)
 	return digest(string(content))

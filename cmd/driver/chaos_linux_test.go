@@ -73,6 +73,8 @@ func TestChaos(t *testing.T) {
 	for i, s := range slowSamples {
 		jobs = append(jobs, s.job(t, filepath.Join(shared, fmt.Sprint(i))))
 	}
+	newDriver(t, jobs[0].dir, "convert", "A.npy", "-o", "A.zarr").succeeds()
+	jobs = append(jobs, newJob(t, jobs[0].dir, "multiply", "A.zarr", "B.npy", "-o", "C.zarr"))
 	// The workers hold dense, sparse and summed results of this chain, turn its operands, and take one pass.
 	newDriver(t, jobs[1].dir, "generate", "50000x50000", "--density", "1e-4", "-o", "S.npz").succeeds()
 	jobs = append(jobs, newJob(t, jobs[1].dir, "eval", "A.T @ (A @ ((S @ S.T) @ ((A.T @ B) @ (B.T @ B))))", "A=A.mtx", "B=B.npy", "S=S.npz?normalize=l2", "-o", "C.npy"))

@@ -29,7 +29,7 @@ func newJob(t *testing.T, dir string, args ...string) job {
 	newDriver(t, dir, args...).succeeds()
 	j := job{dir: dir, args: args}
 	j.want = digestOf(t, dir, j.output())
-	require.NoError(t, os.Remove(filepath.Join(dir, j.output())))
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, j.output())))
 	return j
 }
 
