@@ -51,9 +51,10 @@
 // coo or csr, in SciPy or sparse_dot_mkl. The JSON lists all that it tried.
 //
 // For tables and the other formats, the peer is the fastest of polars, pyarrow,
-// SciPy, NumPy and scikit-learn; python/formats.py lists the ways that it tries.
-// Inputs are written with each library's defaults. Like ours, the peers' Parquet
-// output is not compressed. SystemDS binary has no such peer.
+// SciPy, NumPy, scikit-learn and zarr-python; python/formats.py lists the ways that
+// it tries. Inputs are written with each library's defaults, but for zarr-raw-rows.
+// Like ours, the peers' Parquet and Zarr output is not compressed. SystemDS binary
+// has no such peer.
 //
 // In memory, each side writes to a result that it allocated beforehand. Go's
 // matrices come from make, and NumPy's from its own allocator, which asks for huge

@@ -38,6 +38,8 @@ var storedMatrices = []storedMatrix{
 	{"parquet-cells", "cells.parquet", 500_000, 100_000, 8e6, blocks.Float64, true},
 	{"arrow", "arrow", 400_000, 100, 0, blocks.Float64, false},
 	{"arrow-list-lz4", "list.arrow", 100_000, 384, 0, blocks.Float32, false},
+	{"zarr", "zarr", 400_000, 100, 0, blocks.Float64, true},
+	{"zarr-raw-rows", "rows.zarr", 100_000, 384, 0, blocks.Float32, false},
 	{"systemds", systemDS, 250_000, 100, 0, blocks.Float64, true},
 }
 

@@ -56,18 +56,20 @@ func (in *inputs) remove() (err error) {
 	return err
 }
 
-// fileSize returns 0 for a file that is not there.
-func fileSize(path string) int64 {
+// fileSize returns that of a file or of all in a folder, and 0 for what is not there.
+func fileSize(path string) (size int64) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return 0
 	}
-	return info.Size()
+	if !info.IsDir() {
+		return info.Size()
+	}
+	names, _ := storage.Local.List(path)
+	for _, name := range names {
+		size += fileSize(filepath.Join(path, name))
+	}
+	return size
 }
 
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func remove(path string) error { return os.RemoveAll(path) }

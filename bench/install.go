@@ -23,7 +23,7 @@ type environment struct {
 
 // environments are apart because one installation has one BLAS.
 var environments = []environment{
-	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy, threadpoolctl, polars, pyarrow and scikit-learn", "serve.py", []string{"libblas=*=*openblas", "polars", "pyarrow", "scikit-learn"}},
+	{"OpenBLAS", "python", "NumPy on OpenBLAS, SciPy, threadpoolctl, polars, pyarrow, scikit-learn and zarr-python", "serve.py", []string{"libblas=*=*openblas", "polars", "pyarrow", "scikit-learn", "zarr"}},
 	{"MKL", "mkl-python", "NumPy on MKL, SciPy, threadpoolctl and sparse_dot_mkl", "serve.py", []string{"libblas=*=*mkl", "sparse_dot_mkl"}},
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -29,7 +30,7 @@ func (w workload) inputBytes() float64 {
 func (w workload) bytesOf(o operand, cells int64) float64 {
 	const textValue, textIndices, binaryIndex = 24, 16, 4
 	value, indices := int64(textValue), int64(textIndices)
-	if o.Format == "npy" || o.Format == "npz" {
+	if o.Format == "npy" || o.Format == "npz" || strings.HasSuffix(o.Format, "zarr") {
 		value, indices = w.Type.Size(), binaryIndex
 	}
 	if o.Entries > 0 {

@@ -1,8 +1,9 @@
-"""The ways to read and to write each format with polars, pyarrow, SciPy, NumPy and scikit-learn.
+"""The ways to read and to write each format with polars, pyarrow, SciPy, NumPy, scikit-learn and zarr-python.
 
 A format is what follows the first dot of a file's name. A reader returns the matrix, or its bands from top to bottom.
 """
 
+import concurrent.futures
 import dataclasses
 import functools
 import gzip
@@ -14,9 +15,13 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-LIBRARIES = {"polars": "polars", "pyarrow": "pyarrow", "scikit-learn": "sklearn"}
+import blas
+
+LIBRARIES = {"polars": "polars", "pyarrow": "pyarrow", "scikit-learn": "sklearn", "zarr-python": "zarr"}
 # The size of a tensor's last dimension, by which the columns are folded.
 DEPTH = 10
+# The cells in a Zarr chunk of whole rows, as in mapmm's.
+ZARR_CELLS = 1 << 18
 READERS, WRITERS = {}, {}
 
 if importlib.util.find_spec("polars"):
@@ -27,6 +32,8 @@ if importlib.util.find_spec("pyarrow"):
     import pyarrow.parquet as pq
 if importlib.util.find_spec("sklearn"):
     import sklearn.datasets
+if importlib.util.find_spec("zarr"):
+    import zarr
 
 
 def versions():
@@ -125,6 +132,18 @@ def _(path, cols):
     return sklearn.datasets.load_svmlight_file(path, n_features=cols, zero_based=False)[0]
 
 
+@reader("zarr-python", "zarr", "rows.zarr")
+def _(path, cols):
+    return zarr.open_array(path, mode="r")[...]
+
+
+@reader("zarr-python, band by band", "zarr", "rows.zarr")
+def _(path, cols):
+    array = zarr.open_array(path, mode="r")
+    with concurrent.futures.ThreadPoolExecutor(blas.THREADS) as pool:
+        yield from pool.map(array.get_block_selection, range(array.cdata_shape[0]))
+
+
 def _to_cells(path, matrix):
     cells, base = matrix.tocoo(copy=False), not path.endswith(".edges")
     indices = (cells.row, *divmod(cells.col, DEPTH)) if path.endswith(".tns") else (cells.row, cells.col)
@@ -165,6 +184,16 @@ def _(path, matrix):
     pq.write_table(_to_table(path, matrix), path, compression="none", use_dictionary=False, write_statistics=False)
 
 
+@writer("zarr-python, not compressed", "zarr")
+def _write_zarr(path, matrix, chunks="auto"):
+    zarr.create_array(path, data=matrix, chunks=chunks, compressors=None, config={"write_empty_chunks": True})
+
+
+@writer("zarr-python, not compressed, whole rows", "zarr")
+def _write_zarr_rows(path, matrix):
+    _write_zarr(path, matrix, (max(1, ZARR_CELLS // matrix.shape[1]), matrix.shape[1]))
+
+
 writer("NumPy", "npy")(np.save)
 writer("SciPy", "npz")(functools.partial(sp.save_npz, compressed=False))
 writer("SciPy", "mtx")(functools.partial(scipy.io.mmwrite, symmetry="general"))
@@ -182,6 +211,10 @@ def save(path, matrix):
         table, options = _to_table(path, matrix), pa.ipc.IpcWriteOptions(compression="lz4" if format in LISTS else None)
         with pa.ipc.new_file(path, table.schema, options=options) as file:
             file.write_table(table, max_chunksize=1 << 16)
+    elif format == "zarr":
+        zarr.create_array(path, data=matrix)
+    elif format == "rows.zarr":
+        _write_zarr_rows(path, matrix)
     elif format == "libsvm":
         sklearn.datasets.dump_svmlight_file(matrix, np.zeros(matrix.shape[0]), path, zero_based=False)
     else:

@@ -90,6 +90,10 @@ def load(path, mapped=True):
 
 
 def sync(path):
+    if os.path.isdir(path):
+        for entry in os.scandir(path):
+            sync(entry.path)
+        return
     with open(path, "rb+") as file:
         os.fsync(file.fileno())
 

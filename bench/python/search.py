@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import shutil
 import time
 
 import blas
@@ -16,7 +17,7 @@ SMALLEST_CHUNK = 64 << 10
 
 def time_variant(variant, case):
     with contextlib.suppress(FileNotFoundError):
-        os.remove(case["c"])
+        (shutil.rmtree if os.path.isdir(case["c"]) else os.remove)(case["c"])
     start = time.perf_counter()
     variant.run(case["a"], case["b"], case["c"])
     inputs.sync(case["c"])
