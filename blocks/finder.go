@@ -10,8 +10,9 @@ const (
 	// lookahead is the rows whose ends are on their way while others are multiplied.
 	lookahead = 16
 	// spanLines is the addresses that linesOf lists for a span. That covers one of shortSpan entries.
-	spanLines, shortSpan = 5, 24
-	// Of a longer one, the first longSpan entries are asked for, longAhead rows early. The hardware fetches the rest.
+	spanLines, shortSpan = 5, 16
+	// Of a longer one, the first longSpan entries are asked for, longAhead rows early. The hardware
+	// fetches the rest, and all of one that is over twice as long.
 	longSpan, longAhead = 160, 4
 	cacheLine           = 64
 )
@@ -44,21 +45,23 @@ func (f *finder[T]) prefetchUpTo(n int) {
 	}
 }
 
-// prefetchLong is for when a long span, number i of some that find gave, is about to be
-// used. Spans are as a rule alike, and short ones are spared the call.
-func (f *finder[T]) prefetchLong(spans []span, i int) {
-	if i += longAhead; i < cap(spans) {
-		s := spans[:i+1][i]
-		n := min(s.to-s.from, longSpan)
-		lines := appendLines(f.longLines[:0], f.right.val[s.from:][:n])
-		if f.right.slot != nil {
-			lines = appendLines(lines, f.right.slot[s.from:][:n])
-		}
-		f.kernels.Prefetch(lines)
+// longAfter returns a span that should be prefetched whole, when number i of some that find gave is about to be used.
+func longAfter(spans []span, i int) (_ span, found bool) {
+	if i += longAhead; i >= cap(spans) {
+		return span{}, false
 	}
+	s := spans[:i+1][i]
+	return s, uint32(s.to-s.from-shortSpan-1) < 2*longSpan
 }
 
-func (s span) isLong() bool { return s.to-s.from > shortSpan }
+func (f *finder[T]) prefetchLong(s span) {
+	n := min(s.to-s.from, longSpan)
+	lines := appendLines(f.longLines[:0], f.right.val[s.from:][:n])
+	if f.right.slot != nil {
+		lines = appendLines(lines, f.right.slot[s.from:][:n])
+	}
+	f.kernels.Prefetch(lines)
+}
 
 func appendLines[V int32 | Float](lines []uintptr, values []V) []uintptr {
 	first := uintptr(unsafe.Pointer(unsafe.SliceData(values)))

@@ -170,8 +170,8 @@ func (p *SparseProduct[T]) termsRarelyMeet() bool {
 func (p *SparseProduct[T]) addToBatch(row int64, factors []T, spans []span) error {
 	p.batch.begin(p.right)
 	for i, s := range spans {
-		if s.isLong() {
-			p.prefetchLong(spans, i)
+		if long, found := longAfter(spans, i); found {
+			p.prefetchLong(long)
 		}
 		p.batch.list(factors[i], p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
 	}
@@ -183,8 +183,8 @@ func (p *SparseProduct[T]) addToBatch(row int64, factors []T, spans []span) erro
 
 func (p *SparseProduct[T]) addSieved(row int64, factors []T, spans []span) error {
 	for i, s := range spans {
-		if s.isLong() {
-			p.prefetchLong(spans, i)
+		if long, found := longAfter(spans, i); found {
+			p.prefetchLong(long)
 		}
 		addScaled(p.chain, float64(factors[i]), p.right.slot[s.from:s.to], p.right.val[s.from:s.to])
 	}
@@ -211,8 +211,8 @@ func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) 
 		p.inChain.fill(p.right.width)
 	}
 	for i, s := range spans {
-		if s.isLong() {
-			p.prefetchLong(spans, i)
+		if long, found := longAfter(spans, i); found {
+			p.prefetchLong(long)
 		}
 		slots, val := p.right.slot[s.from:s.to], p.right.val[s.from:s.to]
 		if !crowded {

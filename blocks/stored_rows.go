@@ -86,8 +86,8 @@ func (t *Table[T]) AppendStored(w *Workspace[T], s StoredRows, data []byte, rows
 			if i%lookahead == 0 {
 				f.prefetchUpTo(min(len(spans), i+2*lookahead))
 			}
-			if s.isLong() {
-				f.prefetchLong(spans, i)
+			if long, found := longAfter(spans, i); found {
+				f.prefetchLong(long)
 			}
 			if t.val = append(t.val, stored.val[s.from:s.to]...); t.hugeCols {
 				t.entryCol = append(t.entryCol, stored.entryCol[s.from:s.to]...)
