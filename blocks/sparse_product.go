@@ -246,6 +246,9 @@ func termsOf(spans []span) (terms int) {
 	return terms
 }
 
+// The loop is slower where it has to share its registers.
+//
+//go:noinline
 func addScaled[T Float](chain []float64, factor float64, slots []int32, val []T) {
 	val = val[:len(slots)]
 	for e, slot := range slots {
