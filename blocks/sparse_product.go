@@ -18,6 +18,8 @@ type SparseProduct[T Float] struct {
 	// Symmetric makes a run RunLength terms of the cell instead. A cell of a Gram
 	// matrix then has the same runs as its mirror image.
 	Symmetric bool
+	// Lower lets a symmetric product leave cells above the diagonal with any value.
+	Lower bool
 	// Cut lets it leave out cells that a Selection would drop.
 	Cut Cut
 
@@ -212,6 +214,12 @@ func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) 
 	}
 	for i, s := range spans {
 		if long, found := longAfter(spans, i); found {
+			if p.Lower {
+				// About so much of it will be used.
+				const margin = 8
+				n := float64(long.to-long.from) * float64(p.row) / float64(p.right.width)
+				long.to = int32(min(float64(long.to), float64(long.from)+n+margin))
+			}
 			p.prefetchLong(long)
 		}
 		slots, val := p.right.slot[s.from:s.to], p.right.val[s.from:s.to]
@@ -229,8 +237,16 @@ func (p *SparseProduct[T]) accumulate(spans []span, factors []T, counting bool) 
 // addCounting is addScaled that ends a cell's run at its RunLength-th term.
 func (p *SparseProduct[T]) addCounting(factor float64, slots []int32, val []T) {
 	chain, inCell := p.chain, p.inCell[:len(p.chain)]
+	// No slot is above its column, so those after the row's number are above the diagonal.
+	last := int32(math.MaxInt32)
+	if p.Lower {
+		last = int32(min(p.row, math.MaxInt32))
+	}
 	for e, v := range val[:len(slots)] {
 		slot := slots[e]
+		if slot > last {
+			break
+		}
 		chain[slot] = math.FMA(factor, float64(v), chain[slot])
 		if inCell[slot]++; inCell[slot] == 0 {
 			p.total[slot].add(chain[slot])
@@ -324,5 +340,5 @@ func (p *SparseProduct[T]) Free() {
 	p.inCellBuf.Free()
 	p.inChain.buffer.Free()
 	p.inTotal.buffer.Free()
-	*p = SparseProduct[T]{Symmetric: p.Symmetric, Cut: p.Cut}
+	*p = SparseProduct[T]{Symmetric: p.Symmetric, Lower: p.Lower, Cut: p.Cut}
 }

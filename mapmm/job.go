@@ -24,6 +24,7 @@ type Job struct {
 	Swapped bool
 	// Mirrored says that the result is symmetric, and tasks compute it only on and
 	// above the diagonal. Their tiles must go through a Sum, which adds the rest.
+	// Of a sparse one they compute the other half, and only in the process that made the plan.
 	Mirrored bool
 	// Symmetric says that a sparse Gram matrix adds in an order that makes it exactly so.
 	Symmetric bool

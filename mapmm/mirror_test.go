@@ -95,6 +95,27 @@ func TestASparseGramMatrixIsExactlySymmetric(t *testing.T) {
 	}
 }
 
+func TestHalfASparseGramMatrixGivesTheBitsOfTheWhole(t *testing.T) {
+	// Some rows are short, one is empty, and a cell has more terms than a run.
+	rng := rand.New(rand.NewPCG(2, 9))
+	x := randomMatrix[float64](rng, 150, 1500, 0.6)
+	for i := range 5 {
+		clear(x.Row(30 * i)[40*i:])
+	}
+	x.Set(7, 9, math.Inf(1))
+	turned := matrix[float64]{Dense: blocks.NewDense[float64](x.Cols, x.Rows), sparse: true}
+	turned.CopyFrom(x.T())
+	x.sparse = true
+	p := pair[float64]{x, turned}
+	a, _, _ := p.open(t)
+	half, plan := p.multiplyOpened(t, a, a.T(), mapmm.Options{Threads: 2}, true)
+	require.True(t, plan.Mirrored)
+	// So many threads would wait too long for the one that mirrors.
+	whole, plan := p.multiplyOpened(t, a, a.T(), mapmm.Options{Threads: 16}, true)
+	require.False(t, plan.Mirrored)
+	requireSameBits(t, whole, half)
+}
+
 // denseOutput takes sparse pieces.
 type denseOutput struct{ blocks.Dense[float64] }
 

@@ -188,7 +188,9 @@ func (in *operands[T]) write(ctx context.Context, s *session, run Execution, pla
 	}
 
 	counted := &countedOutput[T]{output: out, tasks: plan.Tasks, report: s.multiplying(plan)}
-	to.Output, to.Sink = completing[T](plan, counted), out.sink
+	completed, free := completing[T](plan, counted)
+	defer free()
+	to.Output, to.Sink = completed, out.sink
 	report, err := run.Execute(ctx, plan, to)
 	if err != nil {
 		return Report{}, err

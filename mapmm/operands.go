@@ -103,6 +103,7 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution, make
 	swapped := swaps(in.infos())
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
 	if b.Twin = in.a.origin() == in.b.origin() && in.refA.Transposed != in.refB.Transposed; s.Executor == nil {
+		a.local, b.local = true, true
 		a.inMemory, b.inMemory = in.a.isInMemory(), in.b.isInMemory()
 		a.lateral = a.Reblocked && in.a.isLateral(in.refA.Transposed != swapped)
 		b.lateral = b.Reblocked && in.b.isLateral(in.refB.Transposed != swapped)

@@ -69,6 +69,8 @@ type factor struct {
 	// lateral says that it is sparse, and needs no reblocking to be read across the
 	// way that the kernels want it. That too holds in this process only.
 	lateral bool
+	// local says that this process runs the tasks.
+	local bool
 }
 
 // hasAdjacentRows reports whether the cells of each row follow each other.
@@ -114,6 +116,7 @@ func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 	}
 	p.chooseSide()
 	p.tiles = newLayout(p)
+	p.halveSparse()
 	p.adoptLayout()
 	return p, nil
 }

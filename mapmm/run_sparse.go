@@ -12,7 +12,7 @@ import (
 
 // runSparse runs a task of sparse × sparse: a band of whole rows.
 func (t *thread[T]) runSparse(ctx context.Context, task Task, emit func(*blocks.Sparse[T]) error) error {
-	t.sparse.Symmetric, t.sparse.Cut = t.Symmetric, t.Cut
+	t.sparse.Symmetric, t.sparse.Lower, t.sparse.Cut = t.Symmetric, t.Mirrored, t.Cut
 	if t.right.sparse.Entries() > t.Steps.SharedEntries {
 		return t.runGathered(ctx, task.Rows, emit)
 	}
