@@ -1,14 +1,15 @@
 package blocks
 
-import "github.com/mapmm/mapmm/internal/memory"
+import (
+	"github.com/mapmm/mapmm/internal/kernel"
+	"github.com/mapmm/mapmm/internal/memory"
+)
 
 // DenseProduct is a tile of dense × dense in progress. It is fed the inner
 // dimension in ascending steps that Inner.Steps made.
 type DenseProduct[T Float] struct {
 	product[T]
-	// Cell (i, j) is wanted only if j >= i+diagonal, if isHalf.
-	isHalf   bool
-	diagonal int
+	skip kernel.Skip
 }
 
 // skipFrom is the least side of a tile at which looking for an empty block
@@ -18,11 +19,11 @@ const skipFrom = 16
 // Start begins a product whose result is the row-major dst.
 func (p *DenseProduct[T]) Start(w *Workspace[T], dst Dense[T], inner Inner) {
 	p.start(w, dst, inner)
-	p.isHalf = false
+	p.skip = kernel.Skip{}
 }
 
 // SkipBelow lets cell (i, j) of a product that has just started hold anything if j < i+diagonal.
-func (p *DenseProduct[T]) SkipBelow(diagonal int) { p.isHalf, p.diagonal = true, diagonal }
+func (p *DenseProduct[T]) SkipBelow(diagonal int) { p.skip = kernel.Below(diagonal) }
 
 // Add multiplies a by b, whose inner indices start at k.
 func (p *DenseProduct[T]) Add(k int64, a Dense[T], b Packed[T]) {
@@ -34,9 +35,7 @@ func (p *DenseProduct[T]) Add(k int64, a Dense[T], b Packed[T]) {
 			((left.IsZero() && right.IsFinite()) || (right.IsZero() && left.IsFinite())) {
 			return
 		}
-		if p.isHalf {
-			right = right.SkippingBelow(p.diagonal)
-		}
+		right.Skip = p.skip
 		tile, started := p.open()
 		p.kernels.Gemm(tile.matrix(), left, right, started, work)
 	})

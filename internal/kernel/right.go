@@ -16,20 +16,20 @@ type Right[T Float] struct {
 	panelStep int       // from one panel of the body to the next
 	edge      []T
 	edgeRow   int
-	// If skips, cell (i, j) of the product is wanted only if j >= i+diagonal.
+	Skip
+}
+
+// Skip is the cells of a product that may be left with any value. The zero value is none.
+type Skip struct {
 	skips    bool
 	diagonal int
 }
 
+// Below returns the cells (i, j) with j < i+diagonal.
+func Below(diagonal int) Skip { return Skip{true, diagonal} }
+
 // InPlace returns b as a right operand, without a copy.
 func InPlace[T Float](b Matrix[T]) Right[T] { return Right[T]{body: b} }
-
-// SkippingBelow returns the operand of a product whose cell (i, j) may be left with any value
-// if j < i+diagonal.
-func (r Right[T]) SkippingBelow(diagonal int) Right[T] {
-	r.skips, r.diagonal = true, diagonal
-	return r
-}
 
 // PackedLen returns the length of the buffer that Pack needs for a k × n operand.
 func (s *Set[T]) PackedLen(k, n int) int { return k*roundUp(n, s.lanes) + perLine[T]() }
