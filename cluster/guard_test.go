@@ -275,10 +275,11 @@ func TestNoValueInAMessageMakesAWorkerPanic(t *testing.T) {
 			Run   runRequest
 			Shard shardRequest
 			Sums  []int
+			Turn  turnRequest
 		}
 		m.Brief, m.Load = s.seat(id)
 		m.Run.Tasks.To, m.Shard.Box = 1, blocks.Whole(2, 2)
-		m.Sums = []int{0}
+		m.Sums, m.Turn.Rows.To = []int{0}, 2
 		for all := leaves(reflect.ValueOf(&m).Elem()); rng.IntN(4) > 0; {
 			spoil(rng, all[rng.IntN(len(all))])
 		}
@@ -292,6 +293,8 @@ func TestNoValueInAMessageMakesAWorkerPanic(t *testing.T) {
 		} else if result.Len() > 0 {
 			answered++
 		}
+		_, _ = layCall.Call(ctx, s.peer, to(id, m.Brief.Operands[0]))
+		_, _ = loadCall.Call(ctx, s.peer, to(id, loadRequest{Shard: 1, Turn: &m.Turn}))
 		_, _ = shardCall.Stream(ctx, s.peer, to(id, m.Shard), discard)
 		_, _ = sumsCall.Stream(ctx, s.peer, to(id, m.Sums), discard)
 		_, _ = pieceCall.Stream(ctx, s.peer, to(id, broadcast.Name{Size: -int64(seed)}), discard)

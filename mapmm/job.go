@@ -30,7 +30,9 @@ type Job struct {
 	Symmetric bool
 	// First is set if the job is Aᵀ × (A × B), in one pass over A.
 	First FirstProduct
-	Steps Steps
+	// Threads is the most tasks that one process runs at a time.
+	Threads int
+	Steps   Steps
 }
 
 // Reference names an operand.
@@ -54,8 +56,6 @@ const (
 
 // Steps is how a task goes through its box within the memory cap.
 type Steps struct {
-	// Threads is the most tasks that one process runs at a time.
-	Threads int
 	// The left operand is read Band rows by Slab inner indices at a time.
 	Band, Slab int64
 	// The right operand is read Depth inner indices by Strip columns at a time.

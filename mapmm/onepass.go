@@ -30,7 +30,7 @@ func (j *Job) firstJob() Job {
 		return *j
 	}
 	first := Job{A: j.A, B: j.B, Rows: j.Inner, Inner: j.First.Inner, Cols: j.Cols, Type: j.Type, Method: j.First.Method, LeafSize: j.First.LeafSize}
-	first.Steps = Steps{Threads: 1, Band: j.Steps.Slab, Slab: first.Inner, Depth: first.Inner, Strip: j.Cols, ShareRight: true}
+	first.Threads, first.Steps = 1, Steps{Band: j.Steps.Slab, Slab: first.Inner, Depth: first.Inner, Strip: j.Cols, ShareRight: true}
 	if first.Method == MixedMethod {
 		first.Steps.Depth = min(first.Inner, first.LeafSize)
 	}

@@ -102,7 +102,7 @@ func (t *thread[T]) fetchRows(box blocks.Box) (*piece[T], error) {
 	p := t.newPiece(cellsOf(box))
 	p.cells = blocks.RowMajor(int(box.Rows.Len()), int(box.Cols.Len()), p.buffer.Take(cellsOf(box)))
 	height := max(4096, pieceBytes/t.Type.Size()/box.Cols.Len())
-	spare := make([]memory.Buffer[T], min(t.Steps.Threads, mostFetchers))
+	spare := make([]memory.Buffer[T], min(t.Threads, mostFetchers))
 	// Other tasks may be waiting, so the end of this one must not end the fetch.
 	err := parallel.For(context.Background(), len(spare), box.Rows.Count(height), func(_ context.Context, thread int, i int64) error {
 		band := blocks.Box{Rows: box.Rows.Step(height, i), Cols: box.Cols}

@@ -32,9 +32,7 @@ type Plan struct {
 	Aggregation Aggregation
 	BlockSize   int64
 	Tasks       int64
-	// Threads is the most tasks that one process runs at a time, and ThreadBytes
-	// the memory that each of them holds beside Steps.CacheBytes.
-	Threads     int
+	// ThreadBytes is the memory that each running task holds beside Steps.CacheBytes.
 	ThreadBytes int64
 	// ProjectedMemory estimates the peak resident memory. It is within the cap.
 	ProjectedMemory int64
@@ -123,7 +121,7 @@ func newPlan(a, b factor, opts Options, workers int) (*Plan, error) {
 
 func (p *Plan) adoptLayout() {
 	p.Steps, p.Tasks, p.Threads = p.tiles.Steps, p.tiles.tasks(), int(p.tiles.threads)
-	p.Steps.Threads, p.ThreadBytes = p.Threads, p.tiles.threadBytes
+	p.ThreadBytes = p.tiles.threadBytes
 	p.projectMemory()
 }
 

@@ -59,7 +59,7 @@ func (t *thread[T]) fetchTable(ctx context.Context) (*blocks.Table[T], error) {
 	table.Reset(int(right.Entries()), t.Inner, t.Cols)
 	// A band is as a rule one page.
 	cuts := bounded(right.RowCuts(right.Entries()/(reblock.PageEntries/4*3)), t.Inner)
-	scans, turns := make([]reblock.Buffer[T], min(t.Steps.Threads, tableReaders)), parallel.NewTurns(len(cuts)-1)
+	scans, turns := make([]reblock.Buffer[T], min(t.Threads, tableReaders)), parallel.NewTurns(len(cuts)-1)
 	err := parallel.For(ctx, len(scans), len(turns), func(ctx context.Context, thread, i int) error {
 		band := blocks.Box{Rows: blocks.Range{From: cuts[i], To: cuts[i+1]}, Cols: blocks.Range{To: t.Cols}}
 		err := right.Scan(band, &scans[thread], func(entries *blocks.Sparse[T]) error {

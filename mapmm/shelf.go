@@ -46,13 +46,13 @@ func (s *shelf) Free() {
 // fetchShelf packs the right operand. The job's other threads are waiting for it,
 // so as many pack a band each. Writes to one file would take turns.
 func (r *runner[T]) fetchShelf(ctx context.Context) (*shelf, error) {
-	cuts := bounded(r.right.sparse.RowCuts(int64(min(r.Steps.Threads, mostFetchers))), r.Inner)
+	cuts := bounded(r.right.sparse.RowCuts(int64(min(r.Threads, mostFetchers))), r.Inner)
 	bands := make([]shelf, len(cuts)-1)
 	err := parallel.For(ctx, len(bands), len(bands), func(ctx context.Context, _, i int) error {
 		return r.shelve(ctx, blocks.Range{From: cuts[i], To: cuts[i+1]}, &bands[i])
 	})
 	// Each look stalls all threads, so it should take in as much as there is memory for.
-	threads := int64(max(1, r.Steps.Threads))
+	threads := int64(max(1, r.Threads))
 	lent, giveBack := r.scratch.Borrow(threads * (spill.MostSlabs - r.Steps.ShelfSlabs) * spill.SlabBytes)
 	whole := &shelf{slabs: r.Steps.ShelfSlabs + lent/threads/spill.SlabBytes, giveBack: giveBack}
 	for _, band := range bands {
