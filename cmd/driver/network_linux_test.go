@@ -25,10 +25,7 @@ type network struct {
 func newNetwork(t *testing.T, hosts int) network {
 	n := network{t, fmt.Sprint("mapmm-test-", os.Getpid(), "-")}
 	for i := range hosts + 1 {
-		if output, err := exec.Command("ip", "netns", "add", n.host(i)).CombinedOutput(); err != nil {
-			testenv.Missing(t, fmt.Sprintf("cannot make a network namespace: %v: %s", err, output))
-		}
-		t.Cleanup(func() { assert.NoError(t, exec.Command("ip", "netns", "delete", n.host(i)).Run()) })
+		testenv.Namespace(t, n.host(i))
 		if i == 0 {
 			n.run(0, "ip link add name bridge0 up type bridge")
 			continue
