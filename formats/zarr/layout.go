@@ -61,6 +61,10 @@ func (l Layout) fit(h formats.Header) (Layout, error) {
 	switch {
 	case l.Rows == 0:
 		cells := max(usualCells, saturate.Mul(rows, cols)/(most/4))
+		if cells > mostChunkBytes/h.Type.Size() {
+			return l, fmt.Errorf("%d x %d cells take more than %s, which is the limit; use a sparse format such as .npz",
+				h.Rows, h.Cols, humanize.IBytes(uint64(most/4*mostChunkBytes)))
+		}
 		if l.Cols = cols; cols > wholeRows {
 			// Square chunks also suit a Gram matrix, half of which is written as the mirror image of the other.
 			l.Cols = evenly(cols, max(int64(math.Sqrt(float64(cells))), cells/rows))
@@ -85,7 +89,7 @@ func (l Layout) check(h formats.Header) error {
 		return fmt.Errorf("%v is no layout of chunks", l)
 	}
 	if l.chunkBytes(h) > mostChunkBytes {
-		return fmt.Errorf("a chunk of %d x %d cells takes %s, and the limit is %s; give smaller chunks=, or for a sparse result use .npz",
+		return fmt.Errorf("a chunk of %d x %d cells takes %s, and the limit is %s; give smaller chunks=",
 			l.Rows, l.Cols, humanize.IBytes(uint64(l.chunkBytes(h))), humanize.IBytes(mostChunkBytes))
 	}
 	return nil

@@ -184,6 +184,7 @@ func TestImpossibleOutputsAreRefused(t *testing.T) {
 		{10_000, formats.Options{"chunks": "1x1"}, "would make 100000000 files"},
 		{20_000, formats.Options{"chunks": "20000"}, "takes 3.0 GiB"},
 		{5_000_000, nil, "it needs 182 TiB"},
+		{1 << 28, nil, "take more than 256 TiB"},
 		{1 << 40, nil, "use a sparse format"},
 	} {
 		dir := t.TempDir()
