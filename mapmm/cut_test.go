@@ -178,6 +178,13 @@ func TestMatchesThatOutgrowTheCapAreKeptInSeveralBands(t *testing.T) {
 	assert.ErrorContains(t, err, "row 0 of the result has more than the")
 }
 
+func TestALargeTopKTakesFewerThreads(t *testing.T) {
+	testenv.Long(t)
+	rng := rand.New(rand.NewPCG(2, 6))
+	p := pair[float64]{randomMatrix[float64](rng, 8, 2, 1), randomMatrix[float64](rng, 2, 110_000, 1)}
+	assert.Equal(t, 1, p.requireCut(t, mapmm.Options{Threads: 2, Memory: mapmm.MinMemory, TopK: 100_000}, true).Threads)
+}
+
 func TestACutNeedsSense(t *testing.T) {
 	for message, opts := range map[string]mapmm.Options{
 		"the top-k cannot be -1":                             {TopK: -1},

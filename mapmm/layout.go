@@ -170,7 +170,12 @@ func (l *layout) limitThreads() {
 	if l.CacheBytes > 0 && l.budget.fits(l.CacheBytes) {
 		room, each = room-l.CacheBytes, fixed+mib
 	}
-	if most := max(1, room/each); most < l.threads {
+	l.useAtMost(room / each)
+}
+
+// useAtMost limits the threads of each process, but leaves one.
+func (l *layout) useAtMost(threads int64) {
+	if most := max(1, threads); most < l.threads {
 		l.threads, l.cores = most, max(1, l.cores*most/l.threads)
 	}
 }

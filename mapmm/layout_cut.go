@@ -10,7 +10,10 @@ import (
 
 // setAsideForCut takes the memory for what is kept out of the budget, and returns it.
 func (l *layout) setAsideForCut() (share int64) {
-	if share = l.budget.Work / 8; l.method == SparseMethod && l.cut.TopK > 0 {
+	share = l.budget.Work / 8
+	// Each thread must be able to rank one row.
+	l.useAtMost(share / blocks.KeptBytes / (l.cut.TopK + 1))
+	if l.method == SparseMethod && l.cut.TopK > 0 {
 		// Its rows are ranked one at a time.
 		share = min(share, saturate.Mul(l.threads, l.cut.TopK+1, blocks.KeptBytes))
 	}
