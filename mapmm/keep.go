@@ -1,6 +1,7 @@
 package mapmm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func keep[T blocks.Float](life context.Context, s *session, a Operand) (*Kept, e
 	kept.settle(info)
 	k := &Kept{info: oriented(kept.info, in.refA.Transposed), close: run.Close}
 	k.multiply = func(ctx context.Context, b Operand, target formats.Target) (Summary, error) {
-		if err := context.Cause(life); err != nil {
+		if err := cmp.Or(context.Cause(life), b.norm.Validate()); err != nil {
 			return Summary{}, err
 		}
 		if t := s.resultType(kept.info.Type, b.source.Info().Type); t != blocks.TypeOf[T]() {

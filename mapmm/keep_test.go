@@ -45,6 +45,26 @@ func TestAKeptOperandGivesTheBitsOfSingleProducts(t *testing.T) {
 	}
 }
 
+func TestAKeptOperandTimesItsTransposeIsTheGramMatrix(t *testing.T) {
+	cells := randomMatrix[float64](rand.New(rand.NewPCG(1, 4)), 1500, 12, 0.5)
+	cells.sparse = true
+	a, opts := mapmm.From(cells.source(t)), mapmm.Options{}
+	if c := clusterOf(t); c != nil {
+		opts.Executor = c.client
+	}
+	var want, got mem.DenseResult[float64]
+	_, err := mapmm.Multiply(t.Context(), a.T(), a, &want, mapmm.Options{})
+	require.NoError(t, err)
+	kept, err := mapmm.Keep(t.Context(), a.T(), opts)
+	require.NoError(t, err)
+	defer kept.Close()
+	_, err = kept.Multiply(t.Context(), mapmm.From(formats.Normalize(cells.source(t), "l3")), &got)
+	require.ErrorContains(t, err, "l3")
+	_, err = kept.Multiply(t.Context(), a, &got)
+	require.NoError(t, err)
+	assert.Equal(t, want.Cells.Data, got.Cells.Data)
+}
+
 func TestAKeptOperandIsNormalizedOnce(t *testing.T) {
 	for _, sparse := range []bool{false, true} {
 		cells := matrix[float64]{Dense: blocks.RowMajor(2, 3, []float64{0, 1, 3, 2, 2, 0}), sparse: sparse}
