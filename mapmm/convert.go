@@ -37,8 +37,7 @@ func convert[T blocks.Float](ctx context.Context, s *session, a Operand, target 
 	}
 	info := oriented(in.info, transposed)
 	header := formats.Header{Rows: info.Rows, Cols: info.Cols, Type: blocks.TypeOf[T](), Sparse: info.Sparse, Vector: info.Vector}
-	labels := labelsOf(ctx, a.source, transposed)
-	out, err := newOutput[T](s, target, withLabels(header, labels, labels))
+	out, err := newOutput[T](s, target, withLabels(header, labelsOf(ctx, a.source).oriented(transposed)))
 	if err != nil {
 		return formats.Info{}, err
 	}

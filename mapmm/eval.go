@@ -165,11 +165,11 @@ func (v *evaluation[T]) multiply(ctx context.Context, e *chain.Expr, a, b value,
 		return value{}, err
 	}
 	defer v.in.release()
-	var product formats.Source
+	var product Operand
 	var report Report
 	switch info := plan.resultInfo(e.String()); {
 	case v.onlyPlans:
-		product = planned(info)
+		product = From(planned(info))
 	case e == v.root:
 		report, err = v.in.write(ctx, s, v.run, plan, Destination{Target: v.target})
 	default:
@@ -179,7 +179,7 @@ func (v *evaluation[T]) multiply(ctx context.Context, e *chain.Expr, a, b value,
 		return value{}, err
 	}
 	v.done = append(v.done, Subproduct{Expression{e}, v.in.summary(s, plan, report, began)})
-	return value{Operand: From(product), isMade: true}, nil
+	return value{Operand: product, isMade: true}, nil
 }
 
 // next gives the series the operands of a product. Those of the first are leaves.
@@ -204,14 +204,19 @@ func (v *evaluation[T]) plan(ctx context.Context, makePlan planner) (*Plan, erro
 	return v.in.planToRun(ctx, v.session, v.run, makePlan)
 }
 
-func (v *evaluation[T]) hold(ctx context.Context, plan *Plan, info formats.Info) (formats.Source, Report, error) {
-	if _, err := v.in.labeled(ctx, plan); err != nil {
-		return nil, Report{}, err
+func (v *evaluation[T]) hold(ctx context.Context, plan *Plan, info formats.Info) (Operand, Report, error) {
+	names, err := v.in.resultLabels(ctx, plan)
+	if err != nil {
+		return Operand{}, Report{}, err
 	}
 	if err := v.in.loadAll(ctx, v.session, v.run); err != nil {
-		return nil, Report{}, err
+		return Operand{}, Report{}, err
 	}
-	return v.run.Hold(ctx, plan, info, v.session.multiplying(plan))
+	source, report, err := v.run.Hold(ctx, plan, info, v.session.multiplying(plan))
+	product := From(source)
+	// A vector that was made as a row is read as a column.
+	product.inherited = new(names.oriented(plan.a.Vector && !plan.b.Vector))
+	return product, report, err
 }
 
 // planned is a product that is not made, and has only its description.

@@ -49,6 +49,15 @@ func (e Expression) Order(operands map[string]Operand) (Expression, error) {
 	return Expression{ordered}, err
 }
 
+// Outline describes the expression's value, as far as that is known without reading anything.
+func (e Expression) Outline(operands map[string]Operand) (formats.Info, error) {
+	ordered, err := e.Order(operands)
+	if err != nil {
+		return formats.Info{}, err
+	}
+	return outline(ordered.tree, operands)
+}
+
 // outline describes a product as far as that is known, and fails if shapes that are known do not fit.
 func outline(e *chain.Expr, operands map[string]Operand) (formats.Info, error) {
 	if e.Factors == nil {

@@ -18,6 +18,8 @@ type input[T blocks.Float] struct {
 	norm   formats.Norm
 	// info is the source's own, and is settled by load.
 	info formats.Info
+	// inherited, if it is set, stands for the source's labels.
+	inherited *labels
 
 	// elsewhere, if it is set, reads the source in place of this process.
 	elsewhere Execution

@@ -12,51 +12,63 @@ import (
 	"github.com/mapmm/mapmm/internal/text"
 )
 
-// labels are the names of an operand's rows and columns, as it is multiplied.
-type labels struct {
-	formats.Labels
-	source     string
-	transposed bool
+// axis is the names, if any, along one side of a matrix.
+type axis struct {
+	*formats.Names
+	source string
+	// isRows says that they name the source's rows, and carry that its user asked for ids.
+	isRows, carry bool
 }
 
-func labelsOf(ctx context.Context, source formats.Source, transposed bool) labels {
-	l := labels{source: source.Info().Name, transposed: transposed}
+// labels are the names of an operand's rows and columns.
+type labels struct{ rows, cols axis }
+
+func labelsOf(ctx context.Context, source formats.Source) labels {
+	var own formats.Labels
 	if labeled, ok := source.(formats.Labeled); ok {
-		l.Labels = labeled.Labels(ctx)
+		own = labeled.Labels(ctx)
 	}
+	name := source.Info().Name
+	return labels{axis{own.Rows, name, true, own.Carry}, axis{own.Cols, name, false, own.Carry}}
+}
+
+func (l labels) oriented(transposed bool) labels {
 	if transposed {
-		l.Rows, l.Cols = l.Cols, l.Rows
+		return labels{l.cols, l.rows}
 	}
 	return l
 }
 
-// labeled checks the operands' names against each other, and returns the result's
-// header with those that it inherits.
-func (in *operands[T]) labeled(ctx context.Context, plan *Plan) (formats.Header, error) {
-	a, b := labelsOf(ctx, in.a.source, in.refA.Transposed), labelsOf(ctx, in.b.source, in.refB.Transposed)
-	// Matching rows with rows takes a pass over both files, and means little unless they are ids.
-	rowsWithRows := a.transposed && !b.transposed
-	if a.Cols != nil && b.Rows != nil && (!rowsWithRows || a.Carry && b.Carry) {
-		if err := checkOrder(a, b); err != nil {
-			return formats.Header{}, err
-		}
+func (in *input[T]) labels(ctx context.Context, transposed bool) labels {
+	if in.inherited != nil {
+		return in.inherited.oriented(transposed)
 	}
-	if plan.IsOnePass() {
-		a, b = labelsOf(ctx, in.a.source, !in.refA.Transposed), labels{}
-	}
-	return withLabels(plan.Header(), a, b), nil
+	return labelsOf(ctx, in.source).oriented(transposed)
 }
 
-// withLabels gives a result the row names of a and the column names of b.
-func withLabels(h formats.Header, a, b labels) formats.Header {
-	if a.Carry {
-		h.Labels.Rows = exactly(h.Rows, a.Rows, a.source)
+// resultLabels checks the operands' names against each other, and returns those that the result inherits.
+func (in *operands[T]) resultLabels(ctx context.Context, plan *Plan) (labels, error) {
+	a, b := in.a.labels(ctx, in.refA.Transposed), in.b.labels(ctx, in.refB.Transposed)
+	// Matching rows with rows takes a pass over both files, and means little unless they are ids.
+	rowsWithRows := a.cols.isRows && b.rows.isRows
+	if a.cols.Names != nil && b.rows.Names != nil && (!rowsWithRows || a.cols.carry && b.rows.carry) {
+		if err := checkOrder(a.cols, b.rows); err != nil {
+			return labels{}, err
+		}
+	}
+	return labels{a.oriented(plan.IsOnePass()).rows, b.cols}, nil
+}
+
+// withLabels gives a result those of its names that its user would expect.
+func withLabels(h formats.Header, l labels) formats.Header {
+	if l.rows.carry {
+		h.Labels.Rows = exactly(h.Rows, l.rows.Names, l.rows.source)
 	}
 	// A table's row labels that nobody chose may be any text, and take a pass to read.
-	if b.Carry || !b.transposed {
-		h.Labels.Cols = exactly(h.Cols, b.Cols, b.source)
+	if l.cols.carry || !l.cols.isRows {
+		h.Labels.Cols = exactly(h.Cols, l.cols.Names, l.cols.source)
 	}
-	h.Labels.Carry = b.Carry && b.Cols != nil
+	h.Labels.Carry = l.cols.carry && l.cols.Names != nil
 	return h
 }
 
@@ -83,15 +95,15 @@ func exactly(wanted int64, names *formats.Names, source string) *formats.Names {
 
 // checkOrder fails if the inner dimension has the same names on both sides, but
 // in another order. Sums of hashes compare the two sets in flat memory.
-func checkOrder(a, b labels) error {
-	next, stop := iter.Pull2(b.Rows.All)
+func checkOrder(a, b axis) error {
+	next, stop := iter.Pull2(b.All)
 	defer stop()
 	var (
 		seed            = maphash.MakeSeed()
 		balance, number uint64
 		firstDifference string
 	)
-	for left, errA := range a.Cols.All {
+	for left, errA := range a.All {
 		right, errB, more := next()
 		if err := cmp.Or(errA, errB); err != nil || !more {
 			return err
@@ -108,16 +120,16 @@ func checkOrder(a, b labels) error {
 		return nil
 	}
 	advice := "put them in the same order, or list the columns in the other's order with columns="
-	if a.transposed && !b.transposed {
+	if a.isRows && b.isRows {
 		advice = "put them in the same order"
 	}
 	return fmt.Errorf("the %s of %s and the %s of %s have the same names in another order: %s; %s",
-		axis(!a.transposed), a.source, axis(b.transposed), b.source, firstDifference, advice)
+		a.kind(), a.source, b.kind(), b.source, firstDifference, advice)
 }
 
-func axis(columns bool) string {
-	if columns {
-		return "columns"
+func (a axis) kind() string {
+	if a.isRows {
+		return "rows"
 	}
-	return "rows"
+	return "columns"
 }

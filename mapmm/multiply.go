@@ -59,7 +59,7 @@ func Multiply(ctx context.Context, a, b Operand, target formats.Target, opts Opt
 }
 
 // Explain returns the plan that Multiply would follow. It reads an operand only
-// if nothing else tells its shape.
+// if nothing else tells its shape, or the size of its sparse Gram matrix.
 func Explain(ctx context.Context, a, b Operand, opts Options) (*Plan, error) {
 	s, valueType, err := begin(opts, a, b)
 	if err != nil {
@@ -164,11 +164,11 @@ func (in *operands[T]) planToRun(ctx context.Context, s *session, run Execution,
 
 // write runs a plan, and commits its result to the destination's Target.
 func (in *operands[T]) write(ctx context.Context, s *session, run Execution, plan *Plan, to Destination) (Report, error) {
-	header, err := in.labeled(ctx, plan)
+	names, err := in.resultLabels(ctx, plan)
 	if err != nil {
 		return Report{}, err
 	}
-	out, err := newOutput[T](s, to.Target, header)
+	out, err := newOutput[T](s, to.Target, withLabels(plan.Header(), names))
 	if err != nil {
 		return Report{}, err
 	}

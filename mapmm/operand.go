@@ -19,6 +19,8 @@ type Operand struct {
 	norm       formats.Norm
 	// identity is shared by an operand's copies, since its source may not be comparable.
 	identity *formats.Source
+	// inherited is set for a product within a chain, whose names are those of its factors.
+	inherited *labels
 }
 
 var errNoOperand = errors.New("an operand is nil")

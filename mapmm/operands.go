@@ -56,6 +56,7 @@ func (in *operands[T]) set(a, b Operand) {
 
 func (in *operands[T]) inputOf(o Operand) *input[T] {
 	operand := newInput[T](o.source, o.norm)
+	operand.inherited = o.inherited
 	if operand.twin = in.keptAs(o); operand.twin != nil {
 		operand.info = operand.twin.info
 	}
@@ -100,9 +101,13 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution, make
 	if err := in.load(ctx, s, run, func(info formats.Info) bool { return !shapeKnown(info) }); err != nil {
 		return nil, err
 	}
+	longestRow, err := in.surveyGram(ctx, s, run)
+	if err != nil {
+		return nil, err
+	}
 	swapped := swaps(in.infos())
 	a, b := in.a.factor(in.refA, swapped), in.b.factor(in.refB, swapped)
-	if b.Twin = in.a.origin() == in.b.origin() && in.refA.Transposed != in.refB.Transposed; s.Executor == nil {
+	if b.Twin, b.longestRow = in.areTwins(), longestRow; s.Executor == nil {
 		a.local, b.local = true, true
 		a.inMemory, b.inMemory = in.a.isInMemory(), in.b.isInMemory()
 		a.lateral = a.Reblocked && in.a.isLateral(in.refA.Transposed != swapped)
@@ -111,6 +116,24 @@ func (in *operands[T]) plan(ctx context.Context, s *session, run Execution, make
 	opts, capacity := s.Options, run.Capacity()
 	opts.Threads, opts.Memory = capacity.Threads, capacity.Memory
 	return makePlan(a, b, opts, capacity.Workers)
+}
+
+func (in *operands[T]) areTwins() bool {
+	return in.a.origin() == in.b.origin() && in.refA.Transposed != in.refB.Transposed
+}
+
+// surveyGram returns about the entries in the longest row of B if the result is a whole
+// sparse Gram matrix, which one such row can make dense. It loads the operands, if that is for this process to do.
+func (in *operands[T]) surveyGram(ctx context.Context, s *session, run Execution) (longestRow int64, _ error) {
+	_, isScanned := in.b.source.(formats.Scanner)
+	_, isCompressed := in.b.source.(formats.CompressedSource)
+	if !in.areTwins() || !in.b.info.Sparse || !isScanned && !isCompressed || s.cut(1).Active || s.Executor != nil {
+		return 0, nil
+	}
+	if err := in.loadAll(ctx, s, run); err != nil {
+		return 0, err
+	}
+	return in.b.sparse.LongestRow(), nil
 }
 
 func (in *input[T]) factor(ref Reference, swapped bool) factor {

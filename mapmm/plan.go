@@ -69,6 +69,8 @@ type factor struct {
 	lateral bool
 	// local says that this process runs the tasks.
 	local bool
+	// longestRow, if this process has looked, is the least that one of its rows is known to hold.
+	longestRow int64
 }
 
 // hasAdjacentRows reports whether the cells of each row follow each other.
@@ -144,6 +146,8 @@ func (p *Plan) chooseOrder() {
 		p.Method, p.LeafSize = SparseMethod, blocks.MaxDimension
 		cells := float64(p.Rows) * float64(p.Cols)
 		p.ResultEntries = saturate.Int(-cells * math.Expm1(-p.terms()/max(1, cells)))
+		// In a Gram matrix, each pair of a row's entries makes one.
+		p.ResultEntries = max(p.ResultEntries, saturate.Mul(right.longestRow, right.longestRow))
 	case left.Sparse:
 		// Leaves let threads share a long inner dimension, but each costs a pass over
 		// the result: with more rows than a leaf is long, that outweighs the data.

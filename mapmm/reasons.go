@@ -37,6 +37,9 @@ func (p *Plan) resultReason() Reason {
 	case SparseMethod:
 		r.Choice = fmt.Sprintf("%d × %d, sparse %s, about %s entries", p.Rows, p.Cols, p.Type, humanize.Comma(p.ResultEntries))
 		r.Why = "both operands are sparse; the estimate is for entries that are spread evenly"
+		if long := p.b.longestRow; saturate.Mul(long, long) == p.ResultEntries && long > 0 {
+			r.Why = fmt.Sprintf("both operands are sparse, but one inner index has at least %s entries, and each pair of them makes one", humanize.Comma(long))
+		}
 	case MixedMethod:
 		r.Why = "one operand is dense; only the stored entries of the other are multiplied"
 	case DotMethod:

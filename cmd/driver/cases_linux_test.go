@@ -134,6 +134,8 @@ func TestAGramMatrixThatOneRowMakesDenseStaysUnderTheCap(t *testing.T) {
 	writeCells(t, filepath.Join(dir, "A.mtx"), users+1, items, users+items, func(e int) (int64, int64, float64) {
 		return int64(min(e, users)), int64(e % items), 1
 	})
+	// The result has 16 million entries, where even rows would give 29,000.
+	assert.Regexp(t, `about 1[2-6],\d{3},\d{3} entries`, decoded[planJSON](t, dir, "explain", "A.mtx", "A.mtx", "--transpose-a").Reasons[0].Choice)
 	peakOf(t, dir, 128*mib, "multiply", "A.mtx", "A.mtx", "--transpose-a", "-o", "C.npz")
 	assert.Greater(t, sizeOf(t, dir, "C.npz"), int64(128*mib))
 	assert.Equal(t, "True\n", testenv.Python(t, `

@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -45,6 +46,15 @@ func (s *settings) eval(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return s.withChain(cmd, opener{}, args, func(e mapmm.Expression, operands map[string]mapmm.Operand) error {
+		// Only the last product would find out.
+		value, err := e.Outline(operands)
+		if err == nil {
+			isCut := s.options.TopK > 0 || s.options.Threshold != nil
+			err = out.expect(formats.Header{Rows: max(0, value.Rows), Cols: max(0, value.Cols), Sparse: value.Sparse, Vector: value.Vector, Pairs: isCut})
+		}
+		if err != nil {
+			return err
+		}
 		done, err := watched(s, func(opts mapmm.Options) (mapmm.Evaluation, error) {
 			return mapmm.Eval(cmd.Context(), e, operands, out, opts)
 		})

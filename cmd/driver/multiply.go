@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -82,6 +83,10 @@ func (s *settings) multiply(cmd *cobra.Command, nameA, nameB string) error {
 		return err
 	}
 	return s.withOperands(cmd, opener{}, nameA, nameB, func(a, b mapmm.Operand) error {
+		// Planning may have to read an operand.
+		if err := out.expect(formats.Header{}); err != nil {
+			return err
+		}
 		done, err := watched(s, func(opts mapmm.Options) (mapmm.Summary, error) { return mapmm.Multiply(cmd.Context(), a, b, out, opts) })
 		if err != nil {
 			return err

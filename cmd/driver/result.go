@@ -10,6 +10,7 @@ import (
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/internal/saturate"
+	"github.com/mapmm/mapmm/internal/storage"
 )
 
 // maxPrinted is the most cells of a result that is printed.
@@ -34,12 +35,40 @@ func newResult(output string) (r *result, err error) {
 	return r, cli.Usage(err)
 }
 
+// expect refuses, before any work, a result that could not be written or printed.
+func (r *result) expect(h formats.Header) error {
+	if r.Path() == "" {
+		return r.checkPrinted(h)
+	}
+	probe, err := storage.Create(r.Path(), 0)
+	if err == nil {
+		probe.Abort()
+	}
+	return err
+}
+
+func (r *result) printsPairs(h formats.Header) bool {
+	return r.file == nil && h.Pairs && r.pairsPerRow > 0
+}
+
+func (r *result) checkPrinted(h formats.Header) error {
+	if r.printsPairs(h) {
+		if most := saturate.Mul(h.Rows, min(h.Cols, r.pairsPerRow)); most > maxPrinted {
+			return fmt.Errorf("the result may have %d pairs, and at most %d are printed; add -o FILE, such as -o result%s", most, maxPrinted, suitableExtension(h))
+		}
+	} else if r.file == nil && saturate.Mul(max(1, h.Rows), max(1, h.Cols)) > maxPrinted {
+		return fmt.Errorf("the result is %s, and at most %d cells are printed; add -o FILE, such as -o result%s",
+			shapeText(h.Rows, h.Cols, h.Vector), maxPrinted, suitableExtension(h))
+	}
+	return nil
+}
+
 func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink, error) {
 	r.header = h
-	if r.file == nil && h.Pairs && r.pairsPerRow > 0 {
-		if most := saturate.Mul(h.Rows, min(h.Cols, r.pairsPerRow)); most > maxPrinted {
-			return nil, fmt.Errorf("the result may have %d pairs, and at most %d are printed; add -o FILE, such as -o result%s", most, maxPrinted, suitableExtension(h))
-		}
+	if err := r.checkPrinted(h); err != nil {
+		return nil, err
+	}
+	if r.printsPairs(h) {
 		var err error
 		if r.file, err = all.Target("-?format=csv"); err != nil {
 			return nil, err
@@ -48,9 +77,6 @@ func (r *result) Create(h formats.Header, scratch formats.Scratch) (formats.Sink
 	switch {
 	case r.file != nil:
 		return r.file.Create(h, scratch)
-	case saturate.Mul(max(1, h.Rows), max(1, h.Cols)) > maxPrinted:
-		return nil, fmt.Errorf("the result is %s, and at most %d cells are printed; add -o FILE, such as -o result%s",
-			shapeText(h.Rows, h.Cols, h.Vector), maxPrinted, suitableExtension(h))
 	case h.Type == blocks.Float32:
 		return r.single.Create(h, scratch)
 	}

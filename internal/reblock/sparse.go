@@ -103,5 +103,18 @@ func (s *Sparse[T]) RowCuts(parts int64) []int64 {
 	return cuts
 }
 
+// LongestRow returns a lower bound on the entries of the longest row. It is short by
+// less than two fences, and is 0 if no row reaches from one to the next.
+func (s *Sparse[T]) LongestRow() int64 {
+	var longest, run int64
+	for i := 1; i < len(s.fences); i++ {
+		if run++; s.fences[i] != s.fences[i-1] {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest * fenceStride(s.entries)
+}
+
 // Close frees the matrix's scratch. It does not close the source.
 func (s *Sparse[T]) Close() error { return s.reader.Close() }
