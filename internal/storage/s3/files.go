@@ -37,7 +37,7 @@ type finding struct {
 }
 
 // NewFiles returns files that can be read until ctx ends. It contacts nothing.
-// What is read again and again is kept in storage.ScratchDir(scratch).
+// What is not read in order is copied to storage.ScratchDir(scratch).
 func NewFiles(ctx context.Context, scratch string) *Files {
 	return &Files{ctx: ctx, scratch: scratch, found: map[string]finding{}, listings: map[string]map[string]storage.ObjectInfo{}}
 }

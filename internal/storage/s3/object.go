@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"fmt"
 	"io"
 	"io/fs"
 	"math/bits"
@@ -9,13 +8,8 @@ import (
 	"github.com/mapmm/mapmm/internal/storage"
 )
 
-const (
-	// requestPages is the most that one request asks for: 8 MiB.
-	requestPages = 32
-	// keptAfter is the download of a page from which on it is kept in scratch. Two
-	// passes over an object need no disk, and no pattern of reads costs more than three.
-	keptAfter = 3
-)
+// requestPages is the most that one request asks for: 8 MiB.
+const requestPages = 32
 
 // object is one version of an object, read through the pool. Tasks read little at
 // a time, and a request is slow to start, so it fetches ahead of reads that follow
@@ -26,11 +20,14 @@ type object struct {
 	info  storage.ObjectInfo
 
 	pages map[int64]*page
-	// downloads counts those of each page.
-	downloads counts
-	// keptAt is where the object starts in the scratch file, and kept says which pages lie there.
-	keptAt int64
-	kept   counts
+	// downloads counts those of each page, and downloaded those of all.
+	downloads  counts
+	downloaded int64
+	// stalls counts the reads that found their page neither there nor on its way.
+	stalls int64
+	// segments are in the scratch file, in which the object starts at copyAt.
+	segments map[int64]*segment
+	copyAt   int64
 }
 
 // counts has a small number for each page, and takes room only near those that are read.
@@ -74,10 +71,9 @@ func (o *object) ReadAt(p []byte, off int64) (done int, err error) {
 
 // readPage reads within one page, for a call that goes on to the page last.
 func (o *object) readPage(p []byte, off, last int64) error {
-	found, scratch := o.hold(off/pageSize, last)
+	found, copied := o.hold(off/pageSize, last)
 	if found == nil {
-		_, err := scratch.ReadAt(p, o.keptAt+off)
-		return o.files.explainScratch(err)
+		return copied.read(p, off)
 	}
 	defer pool.release(found, len(p))
 	if <-found.ready; found.err == nil {
@@ -86,20 +82,21 @@ func (o *object) readPage(p []byte, off, last int64) error {
 	return found.err
 }
 
-// hold returns page i, which may be on its way, or else the scratch file that has it.
-func (o *object) hold(i, last int64) (*page, *storage.Temp) {
+// hold returns page i, which may be on its way, or else the segment that has it.
+func (o *object) hold(i, last int64) (*page, *segment) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	for o.pages[i] == nil {
-		if o.kept.at(i) > 0 {
-			return nil, o.files.temp
+		if o.isScattered() {
+			return nil, o.segment(i / requestPages)
 		}
 		if pool.makeRoom() {
+			o.stalls++
 			o.request(i, min(max(last-i+1, requestSize(o.window(i, o.downloads.at(i)+1))), requestPages, max(1, pool.room()/2)))
 		}
 	}
 	found := o.pages[i]
-	if pool.use(found); !found.touched {
+	if pool.use(found); !found.touched && !o.isScattered() {
 		found.touched = true
 		o.readAhead(i, last)
 	}
@@ -110,18 +107,19 @@ func (o *object) hold(i, last int64) (*page, *storage.Temp) {
 // the run of pages before i that were downloaded in the same pass.
 func (o *object) window(i int64, pass uint8) int64 {
 	most, run := pool.capacity(), int64(0)
-	if o.files.Divided {
-		most *= 4
-	} else {
-		most /= 4
-	}
 	for run < min(i, most) && o.downloads.at(i-1-run) >= pass {
 		run++
 	}
-	if o.files.Divided {
-		return run / 4
+	switch {
+	case o.files.Divided:
+		run /= 4
+	case run == i:
+		// What is read from its start is as a rule read to its end.
+		run *= 64
+	default:
+		run *= 4
 	}
-	return run * 4
+	return min(run, most)
 }
 
 // requestSize cuts a window into several requests, each a power of two of pages.
@@ -144,7 +142,7 @@ func (o *object) readAhead(i, last int64) {
 			return
 		}
 		// Another thread has been there already.
-		if o.downloads.at(next) >= pass && next > last || o.kept.at(next) > 0 {
+		if o.downloads.at(next) >= pass && next > last {
 			return
 		}
 		o.request(next, count)
@@ -155,55 +153,31 @@ func (o *object) readAhead(i, last int64) {
 func (o *object) request(first, count int64) {
 	var pages []*page
 	pass := o.downloads.at(first)
-	for i := first; i < min(first+count, o.pageCount()) && o.pages[i] == nil && o.kept.at(i) == 0 && o.downloads.at(i) <= pass; i++ {
+	for i := first; i < min(first+count, o.pageCount()) && o.pages[i] == nil && o.downloads.at(i) <= pass; i++ {
 		pages = append(pages, pool.take(o, i))
 		o.downloads.add(i)
 	}
+	o.downloaded += int64(len(pages))
 	pool.requests++
-	go o.download(pages, pass+1 >= keptAfter)
+	go o.download(pages)
 }
 
-func (o *object) download(pages []*page, keep bool) {
-	last := pages[len(pages)-1]
-	from := &stream{location: o.location, ctx: o.files.ctx, etag: o.info.ETag, at: pages[0].index * pageSize, end: last.index*pageSize + int64(len(last.data))}
+// stream returns at most size bytes from an offset.
+func (o *object) stream(off, size int64) *stream {
+	return &stream{location: o.location, ctx: o.files.ctx, etag: o.info.ETag, at: off, end: off + min(size, o.info.Bytes-off)}
+}
+
+func (o *object) download(pages []*page) {
+	from := o.stream(pages[0].index*pageSize, int64(len(pages))*pageSize)
 	var err error
-	for _, p := range pages {
+	for i, p := range pages {
 		if err == nil {
 			_, err = io.ReadFull(from, p.data)
 		}
-		if err == nil && keep {
-			err = o.keep(p)
-		}
-		if p == last {
+		last := i == len(pages)-1
+		if last {
 			_ = from.Close()
 		}
-		pool.arrive(p, err, p == last)
+		pool.arrive(p, err, last)
 	}
-}
-
-// keep copies a page to the scratch file.
-func (o *object) keep(p *page) (err error) {
-	f := o.files
-	pool.mu.Lock()
-	if f.temp == nil {
-		f.temp, err = storage.NewTemp(f.scratch)
-	}
-	temp := f.temp
-	pool.mu.Unlock()
-	if err == nil {
-		_, err = temp.WriteAt(p.data, o.keptAt+p.index*pageSize)
-	}
-	pool.mu.Lock()
-	defer pool.mu.Unlock()
-	if err == nil {
-		o.kept.add(p.index)
-	}
-	return f.explainScratch(err)
-}
-
-func (f *Files) explainScratch(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w; choose another scratch folder, or allow more memory", storage.Describe("keep a copy in", storage.ScratchDir(f.scratch), err))
 }

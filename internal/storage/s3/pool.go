@@ -57,7 +57,7 @@ type holdings struct {
 	objects map[storage.ObjectInfo]*object
 	open    int
 	sweep   *time.Timer
-	// temp has the kept pages of all objects, and is so long if all are kept.
+	// temp has the segments of all objects, and is so long if all are copied.
 	temp     *storage.Temp
 	tempSize int64
 }
@@ -85,7 +85,9 @@ func (p *pagePool) makeRoom() bool {
 
 // take returns a new page, for which there is room, in use by its download.
 func (p *pagePool) take(o *object, index int64) *page {
-	if len(p.free) == 0 && int64(len(p.slabs))*slabPages < p.capacity() || len(p.free)+p.spent.Len() == 0 {
+	// What is spent of an object that does not fit will be gone before a second pass, and fresh memory is slow.
+	mayGrow := int64(len(p.slabs))*slabPages < p.capacity() && o.pageCount() <= p.capacity()
+	if len(p.free) == 0 && (mayGrow || p.spent.Len() == 0) {
 		p.grow()
 	}
 	if len(p.free) == 0 {
@@ -171,7 +173,7 @@ func (p *pagePool) open(f *Files, l location, info storage.ObjectInfo) *object {
 		f.objects = map[storage.ObjectInfo]*object{}
 	}
 	if f.objects[info] == nil {
-		f.objects[info] = &object{location: l, files: f, info: info, pages: map[int64]*page{}, downloads: counts{}, kept: counts{}, keptAt: f.tempSize}
+		f.objects[info] = &object{location: l, files: f, info: info, pages: map[int64]*page{}, downloads: counts{}, segments: map[int64]*segment{}, copyAt: f.tempSize}
 		f.tempSize += info.Bytes
 	}
 	return f.objects[info]

@@ -80,7 +80,7 @@ func TestAnyReadsSurviveFaults(t *testing.T) {
 	for seed := range uint64(24) {
 		readers.Go(func() {
 			rng := rand.New(rand.NewPCG(seed, 0))
-			for range 6 {
+			for range 8 {
 				checkRead(t, in, content, rng.IntN(len(content)), rng.IntN(1<<rng.IntN(24)))
 			}
 		})
@@ -109,7 +109,8 @@ func TestReadsByColumnsDownloadLittleMore(t *testing.T) {
 			checkRead(t, in, content, off, piece)
 		}
 	}
-	assert.LessOrEqual(t, proxy.Bytes.Load(), int64(keptAfter*size))
+	assert.LessOrEqual(t, proxy.Bytes.Load(), int64(3*size))
+	assert.Less(t, proxy.Requests.Load(), int64(100), "of 1,260 reads")
 }
 
 func TestAnObjectThatChangesIsAnError(t *testing.T) {
