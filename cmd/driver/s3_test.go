@@ -82,6 +82,7 @@ func TestS3FailuresAreOneLineAndLeaveNothing(t *testing.T) {
 	t.Parallel()
 	bucket := testenv.StartS3(t)
 	bucket.Put(t, "x.ijv", []byte("1 1 1\n"))
+	bucket.Put(t, "x.ijv.mtd", []byte("{}"))
 	bucket.Put(t, "full.csv/other", nil)
 	before := objectsIn(t, bucket)
 	// This one takes connections, and never answers.
@@ -91,12 +92,14 @@ func TestS3FailuresAreOneLineAndLeaveNothing(t *testing.T) {
 		_ = silent.Close()
 		assert.Equal(t, before, objectsIn(t, bucket))
 	})
-	noMetadata := bucket.Proxy(t, func(r *http.Request) s3server.Fault {
-		if strings.HasSuffix(r.URL.Path, ".mtd") {
-			return s3server.Busy
-		}
-		return s3server.None
-	})
+	onMetadata := func(fault s3server.Fault) string {
+		return endpoint(bucket.Proxy(t, func(r *http.Request) s3server.Fault {
+			if strings.HasSuffix(r.URL.Path, ".mtd") {
+				return fault
+			}
+			return s3server.None
+		}))
+	}
 	for name, c := range map[string]struct{ args, variable, want string }{
 		"silent":        {"inspect @/x.ijv", "AWS_ENDPOINT_URL=http://" + silent.Addr().String(), `cannot read @/x.ijv: cannot reach http://\S+: it does not answer; check AWS_ENDPOINT_URL`},
 		"password":      {"inspect @/x.ijv?rows=1", "AWS_SECRET_ACCESS_KEY=wrong", `cannot read @/x.ijv: \S+ rejects the credentials \(SignatureDoesNotMatch\); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY`},
@@ -105,7 +108,8 @@ func TestS3FailuresAreOneLineAndLeaveNothing(t *testing.T) {
 		"output bucket": {"generate 2x2 -o @x/y.npy", "", `cannot write @x/y.npy: \S+ has no bucket \w+`},
 		"bad bucket":    {"inspect s3://a*", "", `cannot read s3://a\*: expected s3://BUCKET/KEY.*`},
 		"object":        {"inspect @/y.npy", "", `cannot read @/y.npy: there is no such object`},
-		"metadata":      {"inspect @/x.ijv", endpoint(noMetadata), `cannot read @/x.ijv: \S+ answers with status 503.*`},
+		"metadata":      {"inspect @/x.ijv", onMetadata(s3server.Busy), `cannot read @/x.ijv: \S+ answers with status 503.*`},
+		"its rights":    {"inspect @/x.ijv", onMetadata(s3server.Denied), `cannot read @/x.ijv: @/x.ijv.mtd exists, but access is denied.*`},
 		"prefix":        {"generate 2x2 -o @/full.csv/", "", `cannot write @/full.csv/: there are objects under that prefix.*`},
 		"over a prefix": {"generate 2x2 -o @/full.csv", "", `cannot write @/full.csv: it is a prefix that holds objects.*`},
 	} {

@@ -60,7 +60,7 @@ func AddResourceFlags(cmd *cobra.Command, threads *int, memory *int64, leastMemo
 	flags := cmd.Flags()
 	flags.Var(Count(threads, 1, mostThreads), "threads", "use at most `N` threads (default: one for each core)")
 	flags.Var(Size(memory, leastMemory), "memory", "cap memory at `SIZE`, such as 2GiB (default: half of the machine's)")
-	flags.StringVar(scratch, "scratch", "", "spill past the cap into `DIR` (default: $TMPDIR, or else /var/tmp)")
+	flags.StringVar(scratch, "scratch", "", "spill past the cap into `DIR` (default: $TMPDIR, or else /var/tmp); an s3:// prefix takes only what Spark shares")
 	Complete(cmd, "scratch", cobra.ShellCompDirectiveFilterDirs)
 }
 

@@ -3,11 +3,14 @@ package s3
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/minio/minio-go/v7"
 
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/storage"
@@ -130,6 +133,11 @@ func (l location) find(ctx context.Context, onlyPrefix bool) (info storage.Objec
 		return info, listErr
 	case len(below) > 0 || l.key == "":
 		return storage.ObjectInfo{Path: l.String()}, nil
+	case errors.Is(err, fs.ErrPermission):
+		alike, _ := l.listWith(ctx, minio.ListObjectsOptions{Prefix: l.key, MaxKeys: 1})
+		if _, exists := alike[""]; exists {
+			return info, fmt.Errorf("%s exists, but %s", l, err.Error())
+		}
 	}
 	return info, err
 }

@@ -111,8 +111,11 @@ func (l location) head(ctx context.Context) (found storage.ObjectInfo, err error
 
 // list returns what lies below l, by names that are relative to it. That of a
 // prefix ends with a slash. A limit of 0 is none.
-func (l location) list(ctx context.Context, recursive bool, limit int) (found map[string]storage.ObjectInfo, err error) {
-	opts := minio.ListObjectsOptions{Prefix: l.prefix(), Recursive: recursive, MaxKeys: limit}
+func (l location) list(ctx context.Context, recursive bool, limit int) (map[string]storage.ObjectInfo, error) {
+	return l.listWith(ctx, minio.ListObjectsOptions{Prefix: l.prefix(), Recursive: recursive, MaxKeys: limit})
+}
+
+func (l location) listWith(ctx context.Context, opts minio.ListObjectsOptions) (found map[string]storage.ObjectInfo, err error) {
 	err = l.retry(ctx, func() error {
 		found = map[string]storage.ObjectInfo{}
 		for object := range l.api.ListObjectsIter(ctx, l.bucket, opts) {
@@ -126,7 +129,7 @@ func (l location) list(ctx context.Context, recursive bool, limit int) (found ma
 					return final{errUnversioned}
 				}
 			}
-			if found[name] = info; len(found) == limit {
+			if found[name] = info; len(found) == opts.MaxKeys {
 				break
 			}
 		}
