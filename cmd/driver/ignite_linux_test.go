@@ -114,6 +114,25 @@ func TestIgniteGivesTheBytesOfFiles(t *testing.T) {
 	assert.Equal(t, before, filesIn(t, dir))
 }
 
+func TestIgniteLongRowsOnWorkers(t *testing.T) {
+	testenv.Long(t)
+	// A scan gives each of these rows in pieces.
+	var entries [][]byte
+	for i := range 5 {
+		row := make([]float32, 110_000)
+		for j := range row {
+			row[j] = float32(i*len(row) + j)
+		}
+		entries = append(entries, ignitetest.Entry(i, row))
+	}
+	c := &ignitetest.Cluster{Caches: map[string]ignitetest.Cache{"long": ignitetest.Spread(2, entries...)}}
+	workers, dir := workersBeside(t, c.Start(t, "127.0.0.1", "127.0.0.2")), t.TempDir()
+	newJob(t, dir, "multiply", c.URL("long"), c.URL("long"), "--transpose-b", "-o", "gram.npy").on(t, workers)
+	j := newJob(t, dir, "convert", c.URL("long"), "-o", "long.npy")
+	newDriver(t, dir, slices.Concat(j.args, workers.Flags())...).succeeds()
+	j.check(t)
+}
+
 func TestIgnitePartitionsGoToTheirHosts(t *testing.T) {
 	testenv.Long(t)
 	c, dir := newCaches(t)
