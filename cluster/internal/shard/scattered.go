@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"runtime"
+	"sync"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/formats"
@@ -26,6 +28,20 @@ type scattered[T blocks.Float] struct {
 }
 
 const rowBuffer = 64 << 10
+
+// rowMeans are the buffers for one box. Every box is asked of every shard, so making them anew would cost more than the rows.
+type rowMeans struct {
+	starts reblock.Buffer[float64]
+	in     bufio.Reader
+	out    bufio.Writer
+	part   [rowBuffer]byte
+}
+
+var spareRowMeans = sync.Pool{New: func() any {
+	means := &rowMeans{in: *bufio.NewReaderSize(nil, rowBuffer), out: *bufio.NewWriterSize(nil, rowBuffer)}
+	runtime.SetFinalizer(means, func(means *rowMeans) { means.starts.Free() })
+	return means
+}}
 
 func loadScattered[T blocks.Float](ctx context.Context, share *Share, res reblock.Resources) (Held, formats.Info, error) {
 	s := &scattered[T]{cells: res.Scratch.NewFile()}
@@ -87,13 +103,11 @@ func (s *scattered[T]) Outline() Outline { return s.outline }
 func (s *scattered[T]) Close() error { return errors.Join(s.starts.Close(), s.cells.Close()) }
 
 // eachRow visits the rows that the shard has in a box, with the offset of their first cell in that.
-func (s *scattered[T]) eachRow(ctx context.Context, box blocks.Box, visit func(row, offset int64) error) error {
+func (s *scattered[T]) eachRow(ctx context.Context, box blocks.Box, means *rowMeans, visit func(row, offset int64) error) error {
 	if !s.outline.Box.Holds(box) {
 		return errOutside
 	}
-	var buf reblock.Buffer[float64]
-	defer buf.Free()
-	return s.starts.Scan(blocks.Box{Rows: box.Rows, Cols: blocks.Range{To: 1}}, &buf, func(page *blocks.Sparse[float64]) error {
+	return s.starts.Scan(blocks.Box{Rows: box.Rows, Cols: blocks.Range{To: 1}}, &means.starts, func(page *blocks.Sparse[float64]) error {
 		for start := range page.Cells() {
 			if err := visit(start.Row, (int64(start.Val)-1+box.Cols.From)*blocks.TypeOf[T]().Size()); err != nil {
 				return err
@@ -105,8 +119,11 @@ func (s *scattered[T]) eachRow(ctx context.Context, box blocks.Box, visit func(r
 
 // Send writes each row as its index and then its cells.
 func (s *scattered[T]) Send(ctx context.Context, box blocks.Box, w io.Writer) error {
-	out, part := bufio.NewWriterSize(w, rowBuffer), make([]byte, rowBuffer)
-	err := s.eachRow(ctx, box, func(row, offset int64) (err error) {
+	means := spareRowMeans.Get().(*rowMeans)
+	defer spareRowMeans.Put(means)
+	out, part := &means.out, means.part[:]
+	out.Reset(w)
+	err := s.eachRow(ctx, box, means, func(row, offset int64) (err error) {
 		_, err = out.Write(binary.LittleEndian.AppendUint64(part[:0], uint64(row)))
 		for end := offset + box.Cols.Len()*blocks.TypeOf[T]().Size(); offset < end && err == nil; offset += rowBuffer {
 			cells := part[:min(rowBuffer, end-offset)]
@@ -122,9 +139,11 @@ func (s *scattered[T]) Send(ctx context.Context, box blocks.Box, w io.Writer) er
 // readScattered fills in those rows of a tile, which is the given box, that one shard has.
 func (m mosaic[T]) readScattered(place Place, box blocks.Box, tile blocks.Dense[T]) error {
 	rowOf := func(row int64) []byte { return memory.Bytes(tile.Row(int(row - box.Rows.From))) }
+	means := spareRowMeans.Get().(*rowMeans)
+	defer spareRowMeans.Put(means)
 	held, pull := m.means.Locate(place.Shard)
 	if here, ok := held.(*scattered[T]); ok {
-		return here.eachRow(m.ctx, box, func(row, offset int64) error {
+		return here.eachRow(m.ctx, box, means, func(row, offset int64) error {
 			_, err := here.cells.ReadAt(rowOf(row), offset)
 			return err
 		})
@@ -133,8 +152,9 @@ func (m mosaic[T]) readScattered(place Place, box blocks.Box, tile blocks.Dense[
 		return errOutside
 	}
 	return pull(m.ctx, box, func(r io.Reader) error {
-		in := bufio.NewReaderSize(r, rowBuffer)
-		for index := make([]byte, 8); ; {
+		in := &means.in
+		in.Reset(r)
+		for index := means.part[:8]; ; {
 			if _, err := io.ReadFull(in, index); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
