@@ -16,6 +16,7 @@ import (
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/internal/ignitetest"
 	"github.com/mapmm/mapmm/internal/storage"
+	"github.com/mapmm/mapmm/internal/text/texttest"
 )
 
 func requireAllClosed(t *testing.T, c *cluster) {
@@ -200,9 +201,10 @@ func FuzzCache(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, page, described []byte, query uint8) {
 		now.Store(&served{page, described})
-		if m, err := read(t, c.URL("c"+queries[int(query)%len(queries)])); err == nil {
+		var m texttest.Matrix
+		if info, err := scan(t.Context(), all.Opener{}, c.URL("c"+queries[int(query)%len(queries)]), m.Add); err == nil {
 			for _, cell := range m.Cells {
-				require.True(t, cell.Row >= 0 && cell.Row < m.Rows && cell.Col >= 0 && cell.Col < m.Cols)
+				require.True(t, cell.Row >= 0 && cell.Row < info.Rows && cell.Col >= 0 && cell.Col < info.Cols)
 			}
 		}
 	})
