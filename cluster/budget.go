@@ -13,9 +13,6 @@ type budget struct {
 	senders int
 }
 
-// unitBytes is what a thread needs, beyond its plan, to fetch pieces and send results.
-const unitBytes = 3 << 20
-
 func divide(limit int64) budget {
 	network := min(limit/8, 1<<30)
 	return budget{memory.Divide(limit - network), int(max(2, network/2/shard.SendBytes))}

@@ -14,7 +14,6 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/gossip"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
-	"github.com/mapmm/mapmm/internal/storage"
 )
 
 // Options are the settings of a client. Only Key has no default.
@@ -51,12 +50,8 @@ func NewClient(opts Options) (_ *Client, err error) {
 	if len(c.seeds) == 0 {
 		c.seeds = []string{DefaultAddress}
 	}
-	for _, dir := range opts.SharedDirs {
-		resolved, err := files.Resolve(dir)
-		if err != nil {
-			return nil, storage.Describe("use the shared folder", dir, err)
-		}
-		c.sharedDirs = append(c.sharedDirs, resolved)
+	if c.sharedDirs, err = files.ResolveShared(opts.SharedDirs); err != nil {
+		return nil, err
 	}
 	return c, nil
 }

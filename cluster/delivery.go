@@ -5,8 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/mapmm/mapmm/blocks"
-	"github.com/mapmm/mapmm/internal/memory"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -36,17 +35,13 @@ type delivery struct {
 	finished bool
 }
 
-const (
-	// deliveryBytes is what a thread holds while it passes on a result.
-	deliveryBytes = 12 << 20
-	// mostReady is the results that may wait for a thread before no more work is started.
-	mostReady = 256
-)
+// mostReady is the results that may wait for a thread before no more work is started.
+const mostReady = 256
 
 func newDelivery(x *execution, plan *mapmm.Plan, out mapmm.Output) *delivery {
 	d := &delivery{x: x, plan: plan, out: out, early: map[int64]result{}}
 	d.wake.L = &x.mu
-	for range max(1, min(int64(x.product.Threads), memory.Divide(x.product.Memory).Work/2/deliveryBytes)) {
+	for range units.Deliverers(x.product) {
 		d.threads.Go(d.work)
 	}
 	return d
@@ -56,10 +51,10 @@ func (d *delivery) put(r result) {
 	if !d.plan.HasSparseResult() {
 		d.ready = append(d.ready, r)
 	} else {
-		d.early[r.tasks.From] = r
+		d.early[r.Tasks.From] = r
 		for r, found := d.early[d.next]; found; r, found = d.early[d.next] {
 			delete(d.early, d.next)
-			d.ready, d.next = append(d.ready, r), r.tasks.To
+			d.ready, d.next = append(d.ready, r), r.Tasks.To
 		}
 	}
 	d.x.backlog = len(d.ready) > mostReady
@@ -91,26 +86,13 @@ func (d *delivery) work() {
 	}
 }
 
-func (d *delivery) deliver(ctx context.Context, r result) (err error) {
+func (d *delivery) deliver(ctx context.Context, r result) error {
 	defer r.file.Close() //nolint:errcheck // It was only read.
+	var written io.Reader
 	if r.size > 0 {
-		err = readResults(ctx, d.plan.Job, io.NewSectionReader(r.file, 0, r.size), asTask{d.out, r.tasks.From})
+		written = io.NewSectionReader(r.file, 0, r.size)
 	}
-	for i := r.tasks.From; i < r.tasks.To && err == nil; i++ {
-		err = d.out.Done(ctx, d.plan.Task(i))
-	}
-	return err
-}
-
-// asTask puts all blocks of a unit as those of its first task, which keeps their order.
-type asTask struct {
-	mapmm.Output
-	index int64
-}
-
-func (o asTask) Put(ctx context.Context, task mapmm.Task, block blocks.Block) error {
-	task.Index = o.index
-	return o.Output.Put(ctx, task, block)
+	return units.Deliver(ctx, d.plan, r.Tasks, written, d.out)
 }
 
 // finish waits until all that was put has been passed on, or the job has failed.

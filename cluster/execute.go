@@ -11,10 +11,9 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
-	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -46,12 +45,9 @@ type multiplication struct {
 
 func (x *execution) newMultiplication(plan *mapmm.Plan, result *operand) *multiplication {
 	x.steps++
-	r := &multiplication{execution: x, plan: plan, operands: x.operands, result: result, step: x.steps}
+	r := &multiplication{execution: x, plan: units.Balanced(plan, x.operands[0].outlines), operands: x.operands, result: result, step: x.steps}
 	if r.briefing.Hold = result != nil; r.briefing.Hold {
 		r.step = lastingStep(r.step)
-	}
-	if plan.Method == mapmm.SparseMethod && plan.Tasks > 0 {
-		r.plan = plan.WithRowCuts(shard.RowCuts(r.operands[0].outlines, min(plan.Tasks, wire.MaxList-2)))
 	}
 	return r
 }
@@ -121,12 +117,12 @@ func (r *multiplication) start() {
 // locateOutput finds what workers must see to write the result themselves.
 func (r *multiplication) locateOutput(to mapmm.Destination) {
 	b := &r.briefing
-	if sink, ok := to.Sink.(interface{ File() *storage.Output }); ok && !r.plan.HasSparseResult() {
-		if path, err := files.Resolve(sink.File().TempPath()); err == nil {
-			r.grid, b.Output, b.OutputName, b.Grid = sink.File(), path, sink.File().Name(), true
+	if grid := units.GridOf(r.plan, to); grid != nil {
+		if path, err := files.Resolve(grid.TempPath()); err == nil {
+			r.grid, b.Output, b.OutputName, b.Grid = grid, path, grid.Name(), true
 		}
-	} else if output, ok := to.Sink.(zarr.Shared); ok && !r.plan.HasSparseResult() {
-		b.invite(output)
+	} else if b.Chunks = units.Invite(r.plan, to); b.Chunks != nil {
+		b.Output, b.OutputName = b.Chunks.Token, b.Chunks.Name
 	} else if target, ok := to.Target.(formats.FileTarget); ok && target.Path() != "" {
 		if dir, err := files.Resolve(filepath.Dir(target.Path())); err == nil {
 			r.nonces.Plant(dir)
@@ -158,9 +154,9 @@ func (r *multiplication) request(m *member, i int) runRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	u := r.units[i]
-	request := runRequest{Directory: r.directoryFor(m), Tasks: u.tasks, Keep: u.keep, Unit: i, Shard: u.shard, ToFile: !r.unreadable}
+	request := runRequest{Directory: r.directoryFor(m), Tasks: u.Tasks, Keep: u.Keep, Unit: i, Shard: u.shard, ToFile: !r.unreadable}
 	index := map[*member]int{}
-	for kept := u.sums.From; kept < u.sums.To; kept++ {
+	for kept := u.Sums.From; kept < u.Sums.To; kept++ {
 		holder := r.members[r.scheduler.Holder(r.first+schedule.TaskID(kept))]
 		if index[holder] == 0 {
 			request.Sums = append(request.Sums, keptSums{Holder: holder.address()})
@@ -199,7 +195,7 @@ func (r *multiplication) attempt(ctx context.Context, m *member, i int) (func(bo
 			_ = got.file.Close()
 			return
 		}
-		r.committers[i], m.tasks = m, m.tasks+got.tasks.Len()
+		r.committers[i], m.tasks = m, m.tasks+got.Tasks.Len()
 		r.commit(i, got, reply)
 	}, nil
 }
@@ -207,7 +203,7 @@ func (r *multiplication) attempt(ctx context.Context, m *member, i int) (func(bo
 // take opens and removes a file that a worker wrote, so that it no longer depends on that worker.
 func (r *multiplication) take(reply runReply, got *result) error {
 	if !storage.IsTempAfter(r.briefing.Output, reply.File) {
-		return errBadResult
+		return units.ErrBadResult
 	}
 	file, err := os.Open(reply.File)
 	if err == nil {

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
-	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/reblock"
@@ -20,8 +18,6 @@ const (
 	// shardsPerCore evens out the workers. More would make more and smaller pulls.
 	shardsPerCore = 4
 	mostShards    = 1 << 13
-	// A band of a sparse operand has between so many entries.
-	leastBand, largestBand = 1 << 16, 1 << 22
 )
 
 // Load implements mapmm.Execution.
@@ -41,7 +37,7 @@ func (mx *matrix) formOf(turned bool, progress func(done, total int64)) (_ *oper
 		return mx.forms[i], nil
 	}
 	o := mx.newOperand(turned)
-	if !mx.isBestTurned(turned) {
+	if mx.passing || !shard.IsBestTurned(mx.Source(), mx.Norm(), turned, len(mx.forms) > 0, mx.bothWays) {
 		err = o.load(progress)
 	} else {
 		var other *operand
@@ -56,29 +52,9 @@ func (mx *matrix) formOf(turned bool, progress func(done, total int64)) (_ *oper
 	return o, nil
 }
 
-// isBestTurned reports whether a form is best made from the other.
-func (mx *matrix) isBestTurned(byColumns bool) bool {
-	_, compressed := mx.Source().(formats.CompressedSource)
-	switch {
-	case mx.passing || !mx.info.Sparse:
-		return false
-	case byColumns && mx.Norm() != "" && !mx.info.Vector:
-		return true // Rows are scaled while they are whole.
-	case compressed:
-		return false // Its arrays cost no more to read again than shards.
-	}
-	// A file is as a rule in the order of its rows, and then those are cheap to gather.
-	return len(mx.forms) > 0 || byColumns && mx.bothWays
-}
-
 // finishLayout follows the placing of all shards.
 func (o *operand) finishLayout() {
-	o.layout.Places = slices.DeleteFunc(o.layout.Places, func(p shard.Place) bool { return p.Box.IsEmpty() })
-	for _, outline := range o.outlines {
-		o.layout.Entries += outline.Entries
-	}
-	each := min(max(o.layout.Entries/(8*o.x.cores()), leastBand), largestBand)
-	o.layout.Bands = shard.RowCuts(o.outlines, min(o.layout.Entries/each+1, wire.MaxList))
+	o.layout.Finish(o.outlines, o.x.cores())
 	o.forms = append(o.forms, o)
 }
 
@@ -127,33 +103,18 @@ func (x *execution) hold(source formats.Source, form shard.Form, progress func(d
 
 // place adds a shard whose first row is the given one of the source.
 func (o *operand) place(id int, outline shard.Outline, firstRow int64) {
-	shift := o.layout.Turn(blocks.Box{}.Moved(firstRow, 0))
-	down, right := shift.Rows.From, shift.Cols.From
-	outline.Box = outline.Box.Moved(down, right)
-	outline.Cuts = slices.Clone(outline.Cuts)
-	for i := range outline.Cuts {
-		outline.Cuts[i] += down
-	}
-	o.outlines = append(o.outlines, outline)
-	o.layout.Places = append(o.layout.Places, shard.Place{Shard: id, Box: outline.Box, Down: down, Right: right})
+	o.outlines = append(o.outlines, o.layout.Add(id, outline, firstRow))
 }
 
 // loadSplits has the workers scan a file that they can read.
 func (o *operand) loadSplits(scanner formats.Scanner, progress func(done, total int64)) error {
-	var bytes int64
-	for _, entry := range o.manifest {
-		bytes += entry.Size
-	}
-	want := min(shardsPerCore*o.x.cores(), mostShards)
-	// A shard has several splits, so that a scan's runs are few but it can be cancelled soon.
-	splits, err := scanner.Splits(o.x.ctx, min(max(bytes/want/4, 256<<10), 32<<20))
+	groups, err := shard.GroupSplits(o.x.ctx, scanner, o.manifest.Bytes(), min(shardsPerCore*o.x.cores(), mostShards))
 	if err != nil {
 		return err
 	}
-	each := min(max(1, blocks.Range{To: int64(len(splits))}.Count(want)), wire.MaxList/8)
 	var tasks []schedule.Task
 	var requests []loadRequest
-	for group := range slices.Chunk(splits, int(each)) {
+	for _, group := range groups {
 		tasks = append(tasks, schedule.Task{Size: int64(len(group)), Near: o.near(group), Only: o.class})
 		requests = append(requests, loadRequest{File: o.file, Splits: group})
 	}

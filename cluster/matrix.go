@@ -9,8 +9,6 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/all"
-	"github.com/mapmm/mapmm/internal/storage/s3"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
@@ -72,15 +70,7 @@ func (mx *matrix) findFiles() {
 		x.classes += schedule.Class(len(mx.spread.parts))
 		return
 	}
-	// Opening it once more shows which files that takes.
-	recorder := &files.Recorder{SharedDirs: x.client.sharedDirs, Objects: s3.NewFiles(x.ctx, x.product.ScratchDir)}
-	mx.private = "it is not a file that another process can open"
-	if again, err := (all.Opener{Files: recorder, Scratch: x.product.ScratchDir}).Open(x.ctx, mx.Descriptor()); err == nil {
-		info := again.Info()
-		if _ = again.Close(); info.Name == mx.info.Name && info.Format == mx.info.Format && info.Rows == mx.info.Rows && info.Cols == mx.info.Cols {
-			mx.manifest = recorder.Manifest()
-		}
-	}
+	mx.manifest, mx.private = files.Of(x.ctx, mx.Operand, x.client.sharedDirs, x.product.ScratchDir), files.NoFile
 	// All manifests travel in one message.
 	if !wire.Fits(slices.Repeat([]files.Manifest{mx.manifest}, max(2, len(x.named)))) {
 		mx.manifest, mx.private = nil, "its folder has too many files to list"

@@ -8,10 +8,10 @@ import (
 	"github.com/mapmm/mapmm/cluster/internal/files"
 	"github.com/mapmm/mapmm/cluster/internal/gossip"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/all"
-	"github.com/mapmm/mapmm/formats/zarr"
 	"github.com/mapmm/mapmm/mapmm"
 	"github.com/mapmm/mapmm/partition"
 )
@@ -106,8 +106,7 @@ type attachRequest struct {
 
 type beatReply struct{ Draining bool }
 
-// sides numbers the operands in all arrays of two.
-var sides = [2]partition.Side{partition.Left, partition.Right}
+var sides = units.Sides
 
 type lookRequest struct {
 	Files []shownFile
@@ -166,9 +165,7 @@ type briefing struct {
 	Output, OutputName string
 	Grid               bool
 	// Chunks is set if Output is instead the token of a Zarr result.
-	Chunks *zarr.Layout
-	// OnAmazon says that the token is an object, and the driver has no endpoint set.
-	OnAmazon bool
+	Chunks *units.Invitation
 	// Hold says that the result stays on the workers instead, as shards.
 	Hold bool
 }

@@ -11,9 +11,8 @@ import (
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
-	"github.com/mapmm/mapmm/formats"
-	"github.com/mapmm/mapmm/formats/npy"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/internal/storage"
 	"github.com/mapmm/mapmm/mapmm"
@@ -21,8 +20,7 @@ import (
 
 // assignment is a briefed seat's means of running units.
 type assignment struct {
-	plan     *mapmm.Plan
-	operands operandsByName
+	*units.Job
 	// room is the memory of the runner, which is closed when that is evicted.
 	room    tenant
 	runner  lazy[mapmm.Runner]
@@ -38,42 +36,31 @@ type assignment struct {
 	file        *storage.Output
 	closeOutput func()
 	nonce       string
-	chunks      *chunkOutput
-}
-
-// operandsByName is the opener of a runner. The same file may be both operands,
-// in two forms, so they go by their sides.
-type operandsByName map[string]shard.Operand
-
-func (o operandsByName) Open(_ context.Context, name string) (formats.Source, error) {
-	return o[name], nil
+	chunks      *units.Chunks
 }
 
 func (s *step) brief(_ context.Context, b briefing, _ io.Writer) (sight, error) {
 	a, err := s.briefed.get(func() (*assignment, error) {
-		plan, err := b.Blueprint.Plan()
+		job, err := units.NewJob(b.Blueprint)
 		if err != nil {
 			return nil, err
 		}
-		// The operands come scaled.
-		plan.A.Descriptor, plan.B.Descriptor, plan.A.Norm, plan.B.Norm = string(sides[0]), string(sides[1]), "", ""
-		a := &assignment{plan: plan, operands: operandsByName{}, closeOutput: func() {}}
+		a := &assignment{Job: job, closeOutput: func() {}}
 		if err := s.worker.fit(a, b.Blueprint.Capacity); err != nil {
 			return nil, err
 		}
 		for side, r := range b.Operands {
 			operand, err := s.layOut(r)
+			if err == nil {
+				err = job.SetOperand(side, operand.Operand, operand.layout)
+			}
 			if err != nil {
 				return nil, err
 			}
-			if !fitsPlan(operand.layout, plan, side) {
-				return nil, errors.New("an operand is not laid out as the plan needs it")
-			}
-			a.operands[string(sides[side])] = operand.Operand
 		}
 		s.atEnd(func() { s.worker.admission.drop(&a.room) })
 		if b.Hold {
-			a.result = shard.NewResult(plan.Header(), s.worker.scratch)
+			a.result = shard.NewResult(job.Plan.Header(), s.worker.scratch)
 			s.first.atEnd(func() { _ = a.result.Close() })
 		} else {
 			a.output = sightOf(s.reachOutput(a, b))
@@ -118,23 +105,10 @@ func (s *step) assemble(r route) (laidOut, error) {
 	return laidOut{operand, r.Layout}, err
 }
 
-// fitsPlan holds a layout to what the kernels take for granted.
-func fitsPlan(l shard.Layout, plan *mapmm.Plan, side int) bool {
-	a, b := plan.Operands()
-	planned, transposed := [2]formats.Info{a, b}[side], [2]mapmm.Reference{plan.A, plan.B}[side].Transposed
-	if l.Type != plan.Type || l.Info.Sparse != planned.Sparse {
-		return false
-	}
-	if planned.Sparse {
-		return l.Turned == (transposed != plan.Swapped)
-	}
-	return l.Turned == l.Info.ColMajor && planned.ColMajor == (l.Turned != transposed)
-}
-
 // fit gives a job as many threads as the worker has memory for.
 func (w *Worker) fit(a *assignment, planned mapmm.Capacity) error {
-	shared, each := saturate.Add(a.plan.Steps.CacheBytes, shard.SortBytes), saturate.Add(a.plan.ThreadBytes, unitBytes)
-	threads := min(int64(w.opts.Threads), int64(a.plan.Threads), (w.budget.Work-shared)/each)
+	shared, each := saturate.Add(a.Plan.Steps.CacheBytes, shard.SortBytes), saturate.Add(a.Plan.ThreadBytes, units.ThreadBytes)
+	threads := min(int64(w.opts.Threads), int64(a.Plan.Threads), (w.budget.Work-shared)/each)
 	if threads < 1 && planned.Memory > w.budget.planMemory() {
 		return &wire.Fault{Lost: true, Culprit: unfit, Message: fmt.Sprintf("%s has too little memory for a job that was planned without it: a task needs %s",
 			w.identity.Name, humanize.IBytes(uint64(saturate.Add(shared, each))))}
@@ -181,10 +155,7 @@ func (s *seat) reachOutput(a *assignment, b briefing) (err error) {
 		return errors.New("it is not a file in a folder")
 	}
 	if b.Chunks != nil {
-		put, err := s.reachChunks(b)
-		if err == nil {
-			a.chunks = &chunkOutput{a.plan.Header(), *b.Chunks, put, s.worker.scratch}
-		}
+		a.chunks, err = a.JoinChunks(s.ctx, *b.Chunks, s.worker.roots, s.worker.scratch)
 		return err
 	}
 	if !b.Grid {
@@ -197,6 +168,6 @@ func (s *seat) reachOutput(a *assignment, b briefing) (err error) {
 		return err
 	}
 	a.file = storage.Join(file, b.OutputName)
-	a.grid, a.closeOutput = mapmm.GridOutput(a.plan.Header(), npy.Join(a.file, a.plan.Header()))
+	a.grid, a.closeOutput = a.JoinGrid(a.file)
 	return nil
 }

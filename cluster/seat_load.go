@@ -157,16 +157,8 @@ func (s *seat) loadSplits(ctx context.Context, request loadRequest, res reblock.
 	if err != nil {
 		return nil, err
 	}
-	scanner, err := reblock.AsScanner(source)
-	if err != nil {
-		return nil, err
-	}
-	share := shard.SomeSplits(scanner, request.Splits)
-	held, _, err := shard.Load(ctx, share, request.Form, res)
-	if err != nil {
-		return nil, cmp.Or(source.Verify(), err)
-	}
-	return &heldShard{Held: held, reply: loadReply{Tally: share.Tally()}}, nil
+	held, tally, err := shard.LoadSplits(ctx, source, request.Splits, request.Form, res)
+	return &heldShard{Held: held, reply: loadReply{Tally: tally}}, err
 }
 
 // splitSize is that of the splits of a part, which one thread scans in turn.

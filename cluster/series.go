@@ -96,7 +96,7 @@ func (r *multiplication) hold(progress func(done, total int64)) error {
 	}
 	outlines, done := map[int][]shard.Outline{}, int64(0)
 	r.commit = func(i int, got result, reply runReply) {
-		_, outlines[i], done = got.file.Close(), reply.Outlines, done+got.tasks.Len()
+		_, outlines[i], done = got.file.Close(), reply.Outlines, done+got.Tasks.Len()
 		progress(done, r.plan.Tasks)
 	}
 	r.start()
@@ -117,7 +117,7 @@ func (r *multiplication) settle(tasks []schedule.Task) {
 	o := r.streamed()
 	if len(o.lastUnits) == len(tasks) {
 		for i, m := range o.lastUnits {
-			if m != nil && !m.lost && r.units[i].sums.Len() == 0 {
+			if m != nil && !m.lost && r.units[i].Sums.Len() == 0 {
 				tasks[i].Near, tasks[i].Settled = []schedule.WorkerID{m.id}, true
 			}
 		}

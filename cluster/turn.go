@@ -18,15 +18,12 @@ import (
 // turnFrom makes an operand of the matrix's other form.
 func (o *operand) turnFrom(from *operand, progress func(done, total int64)) error {
 	x, whole := o.x, from.layout.Whole()
-	cuts := append(append([]int64{0}, from.layout.Bands...), whole.Rows.To)
-	bands := blocks.Range{To: int64(len(cuts) - 1)}
 	var tasks []schedule.Task
 	var requests []loadRequest
-	each := bands.Count(min(shardsPerCore*x.cores(), mostShards))
+	groups := from.layout.GroupBands(min(shardsPerCore*x.cores(), mostShards))
 	x.mu.Lock()
-	for some := range bands.Steps(each) {
-		rows := blocks.Range{From: cuts[some.From], To: cuts[some.To]}
-		tasks = append(tasks, schedule.Task{Size: some.Len(), Needs: from.needs(), Near: from.holderOf(blocks.Box{Rows: rows, Cols: whole.Cols})})
+	for rows, bands := range groups {
+		tasks = append(tasks, schedule.Task{Size: bands, Needs: from.needs(), Near: from.holderOf(blocks.Box{Rows: rows, Cols: whole.Cols})})
 		requests = append(requests, loadRequest{Turn: &turnRequest{Operand: from.number, Rows: rows}})
 	}
 	x.mu.Unlock()

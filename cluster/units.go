@@ -6,6 +6,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/internal/saturate"
 	"github.com/mapmm/mapmm/mapmm"
 )
@@ -20,40 +21,22 @@ const (
 	mostUnits = 1 << 20
 )
 
-// unit is some adjacent tasks of a plan, or the reduce of one tile.
 type unit struct {
-	tasks blocks.Range
-	// keep says that the tasks are only a share of their tile.
-	keep bool
-	// sums is the units whose sums a reduce adds up.
-	sums blocks.Range
+	units.Unit
 	// shard is the number of its finished cells, if the result is held.
 	shard int
 }
 
-// cutUnits returns units that each are whole tiles, or else lie within one.
-func cutUnits(plan *mapmm.Plan, cores int64) (units []unit) {
-	bytes := saturate.Add(plan.OperandBytes(sides[0]), plan.OperandBytes(sides[1]), plan.ResultBytes())
-	all, perTile, most := blocks.Range{To: plan.Tasks}, plan.TasksPerTile(), unitsPerCore*cores
-	if perTile > 1 {
+func cutUnits(plan *mapmm.Plan, cores int64) (cut []unit) {
+	most := unitsPerCore * cores
+	if plan.TasksPerTile() > 1 {
 		most /= 2 // Each also costs the storing and merging of its sums.
 	}
-	want := min(max(leastPerCore*cores, min(most, saturate.Int(plan.Work()/leastWork)), bytes/unitSize), mostUnits)
-	length := saturate.CeilDiv(plan.Tasks, want)
-	if length >= perTile {
-		for tasks := range all.Steps(length - length%perTile) {
-			units = append(units, unit{tasks: tasks})
-		}
-		return units
+	want := min(max(leastPerCore*cores, min(most, saturate.Int(plan.Work()/leastWork)), units.Bytes(plan)/unitSize), mostUnits)
+	for _, u := range units.Cut(plan, want) {
+		cut = append(cut, unit{Unit: u})
 	}
-	for tile := range all.Steps(perTile) {
-		first := int64(len(units))
-		for tasks := range tile.Steps(length) {
-			units = append(units, unit{tasks: tasks, keep: true})
-		}
-		units = append(units, unit{sums: blocks.Range{From: first, To: int64(len(units))}})
-	}
-	return units
+	return cut
 }
 
 // schedules describes the units to the scheduler. It is called under the lock.
@@ -62,12 +45,12 @@ func (r *multiplication) schedules() []schedule.Task {
 	tasks := make([]schedule.Task, len(r.units))
 	for i, u := range r.units {
 		tile := r.groups + 1
-		if u.sums.Len() > 0 {
+		if u.Sums.Len() > 0 {
 			tasks[i], r.groups = schedule.Task{Size: 1, Needs: []schedule.Group{tile}, Consumes: tile}, tile
 		} else {
-			tasks[i] = schedule.Task{Size: u.tasks.Len(), Needs: shards, Near: near(u), InOrder: r.plan.HasSparseResult() && r.result == nil}
+			tasks[i] = schedule.Task{Size: u.Tasks.Len(), Needs: shards, Near: near(u), InOrder: r.plan.HasSparseResult() && r.result == nil}
 		}
-		if u.keep {
+		if u.Keep {
 			tasks[i].Yields = tile
 		} else if r.result != nil {
 			tasks[i].Yields, r.units[i].shard = r.result.group, r.addShard(r.first+schedule.TaskID(i))
@@ -84,7 +67,7 @@ func (r *multiplication) nearness() func(unit) []schedule.WorkerID {
 	o, plan, side := r.streamed(), r.plan, r.plan.Side.Other()
 	if o.held == nil {
 		return func(u unit) []schedule.WorkerID {
-			box := plan.Reads(plan.Task((u.tasks.From+u.tasks.To)/2), side)
+			box := plan.Reads(plan.Task((u.Tasks.From+u.Tasks.To)/2), side)
 			if reference := [2]mapmm.Reference{plan.A, plan.B}[indexOf(side)]; reference.Transposed != o.layout.Turned {
 				box = box.T()
 			}

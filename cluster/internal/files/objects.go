@@ -13,7 +13,7 @@ func (m Manifest) InS3() bool { return len(m) > 0 && storage.IsS3(m[0].Name) }
 
 // ProveObjects is Roots.Prove for objects: this process must find each with the driver's ETag.
 func ProveObjects(m Manifest, objects *s3.Files) (storage.FS, error) {
-	if err := checkEndpoint(m[0].OnAmazon); err != nil {
+	if err := CheckEndpoint(m[0].OnAmazon); err != nil {
 		return nil, err
 	}
 	objects.Divided = true
@@ -33,8 +33,8 @@ func ProveObjects(m Manifest, objects *s3.Files) (storage.FS, error) {
 	return v, nil
 }
 
-// checkEndpoint keeps a worker from asking Amazon for a bucket that the driver has elsewhere.
-func checkEndpoint(driverOnAmazon bool) error {
+// CheckEndpoint keeps a worker from asking Amazon for a bucket that the driver has elsewhere.
+func CheckEndpoint(driverOnAmazon bool) error {
 	if !driverOnAmazon && s3.IsAmazon() {
 		return errors.New("the worker has no AWS_ENDPOINT_URL")
 	}

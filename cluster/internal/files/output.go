@@ -87,7 +87,7 @@ type MarkedPrefix struct {
 
 // OpenMarkedPrefix fails unless the worker finds the marker, and so the driver's bucket.
 func OpenMarkedPrefix(ctx context.Context, marker string, onAmazon bool) (p MarkedPrefix, err error) {
-	if err := checkEndpoint(onAmazon); err != nil {
+	if err := CheckEndpoint(onAmazon); err != nil {
 		return p, err
 	}
 	p.marker = path.Base(marker)

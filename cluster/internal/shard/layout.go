@@ -3,9 +3,11 @@ package shard
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 )
 
@@ -29,6 +31,44 @@ type Place struct {
 	// Box is the shard's own, moved down and right by so much.
 	Box         blocks.Box
 	Down, Right int64
+}
+
+// Add places a shard whose first row is the given one of the source, and returns its outline there.
+func (l *Layout) Add(shard int, outline Outline, firstRow int64) Outline {
+	shift := l.Turn(blocks.Box{}.Moved(firstRow, 0))
+	down, right := shift.Rows.From, shift.Cols.From
+	outline.Box = outline.Box.Moved(down, right)
+	outline.Cuts = slices.Clone(outline.Cuts)
+	for i := range outline.Cuts {
+		outline.Cuts[i] += down
+	}
+	l.Places = append(l.Places, Place{Shard: shard, Box: outline.Box, Down: down, Right: right})
+	return outline
+}
+
+// Finish cuts bands for so many cores, given all that Add returned.
+func (l *Layout) Finish(outlines []Outline, cores int64) {
+	// A band has between so many entries.
+	const leastBand, largestBand = 1 << 16, 1 << 22
+	l.Places = slices.DeleteFunc(l.Places, func(p Place) bool { return p.Box.IsEmpty() })
+	for _, outline := range outlines {
+		l.Entries += outline.Entries
+	}
+	each := min(max(l.Entries/(8*cores), leastBand), largestBand)
+	l.Bands = RowCuts(outlines, min(l.Entries/each+1, wire.MaxList))
+}
+
+// GroupBands yields the rows, and the count, of up to so many groups of adjacent bands.
+func (l Layout) GroupBands(groups int64) iter.Seq2[blocks.Range, int64] {
+	cuts := append(append([]int64{0}, l.Bands...), l.Whole().Rows.To)
+	bands := blocks.Range{To: int64(len(cuts) - 1)}
+	return func(yield func(blocks.Range, int64) bool) {
+		for some := range bands.Steps(bands.Count(groups)) {
+			if !yield(blocks.Range{From: cuts[some.From], To: cuts[some.To]}, some.Len()) {
+				return
+			}
+		}
+	}
 }
 
 // own converts a box of the operand into one of the shard.

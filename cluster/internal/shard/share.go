@@ -1,11 +1,15 @@
 package shard
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/mapmm/mapmm/blocks"
+	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
+	"github.com/mapmm/mapmm/internal/reblock"
 	"github.com/mapmm/mapmm/partition"
 )
 
@@ -19,6 +23,28 @@ type Share struct {
 	mu    sync.Mutex
 	box   blocks.Box
 	tally formats.Tally
+}
+
+// GroupSplits cuts a source of so many bytes into the splits of about so many shards.
+func GroupSplits(ctx context.Context, src formats.Scanner, bytes, shards int64) ([][]partition.Split, error) {
+	// A shard has several splits, so that a scan's runs are few but it can be cancelled soon.
+	splits, err := src.Splits(ctx, min(max(bytes/shards/4, 256<<10), 32<<20))
+	each := min(max(1, blocks.Range{To: int64(len(splits))}.Count(shards)), wire.MaxList/8)
+	return slices.Collect(slices.Chunk(splits, int(each))), err
+}
+
+// LoadSplits holds some of a source's splits, and returns what their scan saw.
+func LoadSplits(ctx context.Context, src formats.Source, splits []partition.Split, form Form, res reblock.Resources) (Held, formats.Tally, error) {
+	scanner, err := reblock.AsScanner(src)
+	if err != nil {
+		return nil, formats.Tally{}, err
+	}
+	share := SomeSplits(scanner, splits)
+	held, _, err := Load(ctx, share, form, res)
+	if err != nil {
+		return nil, formats.Tally{}, cmp.Or(src.Verify(), err)
+	}
+	return held, share.Tally(), nil
 }
 
 // SomeSplits returns the share that is some of a source's splits. Its shape is never settled.

@@ -10,6 +10,21 @@ import (
 	"github.com/mapmm/mapmm/partition"
 )
 
+// IsBestTurned reports whether a form of a source is best made from the other, which may be loaded already or wanted later.
+func IsBestTurned(src formats.Source, norm formats.Norm, byColumns, hasOther, wantsOther bool) bool {
+	_, compressed := src.(formats.CompressedSource)
+	switch info := src.Info(); {
+	case !info.Sparse:
+		return false
+	case byColumns && norm != "" && !info.Vector:
+		return true // Rows are scaled while they are whole.
+	case compressed:
+		return false // Its arrays cost no more to read again than shards.
+	}
+	// A file is as a rule in the order of its rows, and then those are cheap to gather.
+	return hasOther || byColumns && wantsOther
+}
+
 // Turn holds some rows of a sparse operand that was made from l as a shard of the other form.
 func Turn(ctx context.Context, from Operand, l Layout, rows blocks.Range, res reblock.Resources) (Held, error) {
 	var scanner formats.Scanner

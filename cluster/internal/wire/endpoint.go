@@ -34,11 +34,11 @@ func (e Endpoint[Request, Reply]) HandleStream(s *Server, handler func(ctx conte
 		reply, err := handler(r.Context(), request, frames)
 		kind, payload := replyFrame, []byte(nil)
 		if err == nil {
-			payload, err = encode(reply)
+			payload, err = Encode(reply)
 		}
 		if err != nil {
 			kind = faultFrame
-			payload, _ = encode(FaultOf(err)) // It holds only strings.
+			payload, _ = Encode(FaultOf(err)) // It holds only strings.
 		}
 		frames.stop()
 		_ = frames.frame(kind, payload) // The caller notices if this fails.
@@ -55,7 +55,7 @@ func readRequest[Request any](response http.ResponseWriter, r *http.Request) (re
 	body, err := io.ReadAll(r.Body)
 	_ = control.SetReadDeadline(time.Time{})
 	if err == nil {
-		request, err = decode[Request](body)
+		request, err = Decode[Request](body)
 	}
 	if err != nil {
 		http.Error(response, err.Error(), http.StatusBadRequest)
@@ -71,7 +71,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, peer Peer, request R
 // Stream calls an endpoint, and has consume read all of its data. An error that
 // comes of the network, or of the end of ctx, is a Fault that is Lost.
 func (e Endpoint[Request, Reply]) Stream(ctx context.Context, peer Peer, request Request, consume func(data io.Reader) error) (reply Reply, err error) {
-	body, err := encode(request)
+	body, err := Encode(request)
 	if err != nil {
 		return reply, err
 	}
@@ -103,7 +103,7 @@ func (e Endpoint[Request, Reply]) Stream(ctx context.Context, peer Peer, request
 	} else if err != io.EOF { //nolint:errorlint // A wrapped one is a broken connection.
 		return reply, err
 	}
-	return decode[Reply](frames.reply)
+	return Decode[Reply](frames.reply)
 }
 
 func newRequest(ctx context.Context, peer Peer, path string, body io.Reader) (*http.Request, error) {

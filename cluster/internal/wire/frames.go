@@ -127,7 +127,7 @@ func (r *frameReader) next() error {
 		r.reply = payload
 		return io.EOF
 	}
-	fault, err := decode[Fault](payload)
+	fault, err := Decode[Fault](payload)
 	if err != nil {
 		return err
 	}

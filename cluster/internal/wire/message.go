@@ -20,7 +20,8 @@ const (
 	maxDepth  = 32
 )
 
-func encode[M any](message M) ([]byte, error) {
+// Encode returns a message as it travels.
+func Encode[M any](message M) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := msgpack.NewEncoder(&out)
 	encoder.UseArrayEncodedStructs(true)
@@ -31,11 +32,12 @@ func encode[M any](message M) ([]byte, error) {
 
 // Fits reports whether a message is within the limits, with a quarter to spare.
 func Fits[M any](message M) bool {
-	data, err := encode(message)
+	data, err := Encode(message)
 	return err == nil && len(data) <= MaxMessage/4*3 && checkLimits(data) == nil
 }
 
-func decode[M any](data []byte) (message M, err error) {
+// Decode undoes Encode, within the limits.
+func Decode[M any](data []byte) (message M, err error) {
 	if err = checkLimits(data); err == nil {
 		err = msgpack.Unmarshal(data, &message)
 	}

@@ -25,7 +25,7 @@ type message struct {
 }
 
 func FuzzDecode(f *testing.F) {
-	valid, err := encode(message{"a", []float64{1}, []byte{2}, []message{{}}, map[string]int64{"k": -3}})
+	valid, err := Encode(message{"a", []float64{1}, []byte{2}, []message{{}}, map[string]int64{"k": -3}})
 	require.NoError(f, err)
 	for _, seed := range []string{string(valid), "\x95\xa0\xdd\x02\x00\x00\x00", "\x95\xa0\xc0\xc6\x08\x00\x00\x00", strings.Repeat("\x91", 100), "\xdf\xff\xff\xff\xff", "\xd4\x00\x00"} {
 		f.Add([]byte(seed))
@@ -33,7 +33,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		got, err := decode[message](data)
+		got, err := Decode[message](data)
 		runtime.ReadMemStats(&after)
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20+1000*len(data)))
 		if string(data) == string(valid) {

@@ -1,4 +1,4 @@
-package cluster
+package units
 
 import (
 	"bufio"
@@ -39,8 +39,8 @@ const (
 	resultBuffer = 64 << 10
 )
 
-// writeResults writes to w what compute puts to its output, from one goroutine.
-func writeResults(job mapmm.Job, w io.Writer, compute func(mapmm.Output) error) error {
+// Write writes to w what compute puts to its output, from one goroutine.
+func Write(job mapmm.Job, w io.Writer, compute func(mapmm.Output) error) error {
 	if job.Type == blocks.Float32 {
 		return writeResultsOf[float32](job, w, compute)
 	}
@@ -116,15 +116,16 @@ func (r *resultWriter[T]) putStretches(h resultHeader, tiles ...blocks.Dense[T])
 	return nil
 }
 
-// readResults puts to out all that writeResults wrote.
-func readResults(ctx context.Context, job mapmm.Job, r io.Reader, out mapmm.Output) error {
+// Read puts to out all that Write wrote.
+func Read(ctx context.Context, job mapmm.Job, r io.Reader, out mapmm.Output) error {
 	if job.Type == blocks.Float32 {
 		return readResultsOf[float32](ctx, job, bufio.NewReaderSize(r, resultBuffer), out)
 	}
 	return readResultsOf[float64](ctx, job, bufio.NewReaderSize(r, resultBuffer), out)
 }
 
-var errBadResult = errors.New("a worker's result is malformed")
+// ErrBadResult refuses what no unit of the job can have yielded.
+var ErrBadResult = errors.New("a worker's result is malformed")
 
 func readResultsOf[T blocks.Float](ctx context.Context, job mapmm.Job, r io.Reader, out mapmm.Output) error {
 	var buf memory.Buffer[T]
@@ -138,7 +139,7 @@ func readResultsOf[T blocks.Float](ctx context.Context, job mapmm.Job, r io.Read
 			return err
 		}
 		if !h.fits(job) {
-			return errBadResult
+			return ErrBadResult
 		}
 		var block blocks.Block = &entries
 		var err error
