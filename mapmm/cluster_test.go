@@ -12,13 +12,14 @@ import (
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster"
+	"github.com/mapmm/mapmm/cluster/spark"
 	"github.com/mapmm/mapmm/formats/all"
 	"github.com/mapmm/mapmm/internal/testenv"
 	"github.com/mapmm/mapmm/mapmm"
 )
 
 type testCluster struct {
-	client *cluster.Client
+	client mapmm.Executor
 	dir    string
 	stored atomic.Int64
 }
@@ -88,23 +89,37 @@ func TestOnACluster(t *testing.T) {
 		t.Run(fmt.Sprint(workers, " workers"), func(t *testing.T) {
 			started := testenv.NewCluster(t, workers)
 			clusters.Store(t.Name(), &testCluster{client: clientOf(t, started), dir: started.Dir})
-
-			t.Run("products", TestProductsAreRightAndHaveTheSameBits)
-			t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
-			t.Run("few rows", TestATopKOfFewRowsIsSharedOutByColumns)
-			t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
-			t.Run("chains", TestChainsMatchGonum)
-			t.Run("chain bits", TestAChainHasTheBitsOfItsProducts)
-			t.Run("chain vectors", TestAVectorBetweenProductsIsARowOrAColumn)
-			t.Run("one pass", TestOnePassGivesTheBitsOfTwoProducts)
-			t.Run("kept", TestAKeptOperandGivesTheBitsOfSingleProducts)
-			t.Run("normalized", TestAKeptOperandIsNormalizedOnce)
-			t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
-			t.Run("blocks", TestSumAcrossBlocksIsStable)
-			t.Run("runs", TestSumAcrossSparseRunsIsStable)
-			t.Run("NaN", TestZeroTimesNaNDependsOnTheFormatAlone)
-			t.Run("normalized", TestProductsOfNormalizedRowsAreThoseOfTheirCopies)
-			t.Run("huge", TestSparseTimeFollowsTheEntries)
+			runRemoteTests(t)
 		})
 	}
+}
+
+func TestOnSpark(t *testing.T) {
+	testenv.Long(t)
+	t.Run("stand-in", func(t *testing.T) {
+		client, err := spark.NewClient(spark.Options{Master: "local", Scratch: t.TempDir(), Submit: testenv.SparkStandIn(t), Worker: testenv.Program(t, "cmd/worker")})
+		require.NoError(t, err)
+		defer client.Close()
+		clusters.Store(t.Name(), &testCluster{client: client, dir: t.TempDir()})
+		runRemoteTests(t)
+	})
+}
+
+func runRemoteTests(t *testing.T) {
+	t.Run("products", TestProductsAreRightAndHaveTheSameBits)
+	t.Run("cuts", TestACutKeepsWhatSortingTheWholeProductWould)
+	t.Run("few rows", TestATopKOfFewRowsIsSharedOutByColumns)
+	t.Run("gram", TestHalfAGramMatrixGivesTheBitsOfTheWhole)
+	t.Run("chains", TestChainsMatchGonum)
+	t.Run("chain bits", TestAChainHasTheBitsOfItsProducts)
+	t.Run("chain vectors", TestAVectorBetweenProductsIsARowOrAColumn)
+	t.Run("one pass", TestOnePassGivesTheBitsOfTwoProducts)
+	t.Run("kept", TestAKeptOperandGivesTheBitsOfSingleProducts)
+	t.Run("normalized", TestAKeptOperandIsNormalizedOnce)
+	t.Run("larger", TestLargerProductsMatchGonumOnAnyThreads)
+	t.Run("blocks", TestSumAcrossBlocksIsStable)
+	t.Run("runs", TestSumAcrossSparseRunsIsStable)
+	t.Run("NaN", TestZeroTimesNaNDependsOnTheFormatAlone)
+	t.Run("normalized", TestProductsOfNormalizedRowsAreThoseOfTheirCopies)
+	t.Run("huge", TestSparseTimeFollowsTheEntries)
 }

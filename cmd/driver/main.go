@@ -89,6 +89,7 @@ func (s *settings) action(run func(cmd *cobra.Command, args []string) error) fun
 		if err := s.settle(cmd); err != nil {
 			return err
 		}
+		defer s.spark.close()
 		return run(cmd, args)
 	}
 }

@@ -104,7 +104,9 @@ func (s *settings) productSummary(done mapmm.Summary, made []string) [][]string 
 	}
 	on := english.Plural(done.Plan.Threads, "thread", "")
 	if s.options.Executor != nil {
-		on = english.Plural(len(done.Workers), "worker", "")
+		if on = english.Plural(len(done.Workers), "worker", ""); s.spark.client != nil {
+			on = english.Plural(len(done.Workers), "Spark host", "")
+		}
 		for _, note := range done.Notes {
 			rows = append(rows, []string{"note", note})
 		}

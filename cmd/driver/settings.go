@@ -17,6 +17,7 @@ const autoSide = "auto"
 type settings struct {
 	cli.Common
 	cluster                clusterFlags
+	spark                  sparkFlags
 	transposeA, transposeB bool
 	output                 string
 	options                mapmm.Options
@@ -59,6 +60,7 @@ func (s *settings) addPlanFlags(cmd *cobra.Command) {
 	flags.Var(cli.Count(&s.options.Partitions, 1, blocks.MaxDimension), "partitions", "start from `N` partitions (default: one for each 128 MiB streamed)")
 	cli.Choice(cmd, &s.options.Broadcast, "broadcast", "the `SIDE` to broadcast: auto, left (A) or right (B) (default: auto)", autoSide, "left", "right")
 	s.cluster.addForJob(cmd)
+	s.spark.add(cmd)
 }
 
 // settle reads the variables of the flags that were not given.
@@ -77,6 +79,9 @@ func (s *settings) settle(cmd *cobra.Command) error {
 	}
 	if err := s.options.Validate(); err != nil {
 		return cli.Usage(err)
+	}
+	if err := s.settleSpark(cmd); err != nil {
+		return err
 	}
 	cli.AllowThreads(s.options.Threads)
 	// Some passes over a file take as many threads as Go runs.

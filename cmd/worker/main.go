@@ -1,5 +1,5 @@
-// Command worker is the daemon of a mapmm cluster. It owns only flags and
-// logging: the work is package cluster's.
+// Command worker is the daemon of a mapmm cluster, and what Spark's tasks run. It owns
+// only flags and logging: the work is that of packages cluster and spark.
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mapmm/mapmm/cluster"
+	"github.com/mapmm/mapmm/cluster/spark"
 	"github.com/mapmm/mapmm/formats/ignite"
 	"github.com/mapmm/mapmm/internal/cli"
 	"github.com/mapmm/mapmm/mapmm"
@@ -20,6 +21,8 @@ type settings struct {
 	cli.Common
 	options cluster.WorkerOptions
 	keyFile string
+	// sparkProtocol is set if the worker is one task of a Spark stage.
+	sparkProtocol string
 }
 
 func newRoot() *cobra.Command {
@@ -53,6 +56,8 @@ Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.`,
 	flags.Var(cli.List(&opts.IgniteNodes, ",", ignite.ParseAddress), "ignite", "read caches itself from the Ignite nodes at `ADDR[,ADDR]`, and from no others")
 	flags.StringVar(&opts.Zone, "zone", "", "the `NAME` of its rack or zone, within which data is moved first")
 	cli.AddResourceFlags(root, &opts.Threads, &opts.Memory, mapmm.MinMemory, &opts.Scratch)
+	flags.StringVar(&s.sparkProtocol, spark.BatchFlag, "", "")
+	flags.Lookup(spark.BatchFlag).Hidden = true
 	s.AddFlags(root, "log as JSON", "log only warnings", "also log the gossip")
 	return root
 }
@@ -60,6 +65,9 @@ Each flag is also a variable: MAPMM_MEMORY=2GiB stands for --memory 2GiB.`,
 func (s *settings) run(cmd *cobra.Command, _ []string) (err error) {
 	if s.Version {
 		return s.PrintVersion(cmd)
+	}
+	if s.sparkProtocol != "" {
+		return spark.Work(cmd.Context(), s.sparkProtocol, os.Stdin, os.Stdout)
 	}
 	if err := s.Settle(cmd); err != nil {
 		return err

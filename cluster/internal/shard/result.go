@@ -78,7 +78,8 @@ type sparseResult[T blocks.Float] struct {
 }
 
 func (r sparseResult[T]) Collect(compute func(Put) error) (Held, []Outline, error) {
-	file := &wireFile{file: r.scratch.NewFile(), whole: r.whole}
+	scratch := r.scratch.NewFile()
+	file := &wireFile{file: scratch, close: scratch.Close, whole: r.whole}
 	var outline Outline
 	var encoded []byte
 	if err := compute(func(_ blocks.Box, block blocks.Block) error {
@@ -86,16 +87,17 @@ func (r sparseResult[T]) Collect(compute func(Put) error) (Held, []Outline, erro
 		if !ok {
 			return errUnfinished
 		}
-		rows := blocks.Range{From: entries.Row[0], To: entries.Row[len(entries.Row)-1] + 1}
+		rows := rowsOf(entries)
 		outline.Box, outline.Entries = around(outline.Box, blocks.Box{Rows: rows, Cols: r.whole.Cols}), outline.Entries+int64(entries.Len())
 		encoded = entries.AppendWire(encoded[:0])
-		return file.append(rows, encoded)
+		_, err := scratch.WriteAt(encoded, file.stretches.add(rows, len(encoded)))
+		return err
 	}); err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	fences := make([]int64, len(file.stretches))
 	for i, s := range file.stretches {
-		fences[i] = s.rows.From
+		fences[i] = s.Rows.From
 	}
 	entries := reblock.NewSparse[float64](file, outline.Entries, fences)
 	outline.Cuts = cutsOf(entries)
@@ -104,39 +106,46 @@ func (r sparseResult[T]) Collect(compute func(Put) error) (Held, []Outline, erro
 
 func (sparseResult[T]) Close() error { return nil }
 
+func rowsOf[T blocks.Float](entries *blocks.Sparse[T]) blocks.Range {
+	return blocks.Range{From: entries.Row[0], To: entries.Row[len(entries.Row)-1] + 1}
+}
+
 // wireFile is a reblock.SparseReader of blocks in their wire form, for boxes of whole rows.
 type wireFile struct {
-	file      formats.ScratchFile
+	file      io.ReaderAt
+	close     func() error
 	whole     blocks.Box
-	stretches []stretch
+	stretches stretches
 }
 
 // stretch is some adjacent blocks, the last of which ends past stretchBytes.
-type stretch struct{ rows, bytes blocks.Range }
+type stretch struct{ Rows, Bytes blocks.Range }
 
 const stretchBytes = 256 << 10
 
-func (f *wireFile) append(rows blocks.Range, block []byte) error {
+type stretches []stretch
+
+// add notes the next block, and returns its offset.
+func (s *stretches) add(rows blocks.Range, bytes int) int64 {
 	var last stretch
-	if n := len(f.stretches); n > 0 {
-		last = f.stretches[n-1]
+	if n := len(*s); n > 0 {
+		last = (*s)[n-1]
 	}
-	if len(f.stretches) == 0 || last.bytes.Len() >= stretchBytes {
-		f.stretches = append(f.stretches, stretch{rows, blocks.Range{From: last.bytes.To}})
+	if len(*s) == 0 || last.Bytes.Len() >= stretchBytes {
+		*s = append(*s, stretch{rows, blocks.Range{From: last.Bytes.To}})
 	}
-	open := &f.stretches[len(f.stretches)-1]
-	open.rows.To, open.bytes.To = rows.To, last.bytes.To+int64(len(block))
-	_, err := f.file.WriteAt(block, last.bytes.To)
-	return err
+	open := &(*s)[len(*s)-1]
+	open.Rows.To, open.Bytes.To = rows.To, last.Bytes.To+int64(bytes)
+	return last.Bytes.To
 }
 
 func (f *wireFile) Scan(box blocks.Box, _ *reblock.Buffer[float64], yield func(*blocks.Sparse[float64]) error) error {
-	first := sort.Search(len(f.stretches), func(i int) bool { return f.stretches[i].rows.To > box.Rows.From })
-	end := sort.Search(len(f.stretches), func(i int) bool { return f.stretches[i].rows.From >= box.Rows.To })
+	first := sort.Search(len(f.stretches), func(i int) bool { return f.stretches[i].Rows.To > box.Rows.From })
+	end := sort.Search(len(f.stretches), func(i int) bool { return f.stretches[i].Rows.From >= box.Rows.To })
 	if first >= end {
 		return nil
 	}
-	from, to := f.stretches[first].bytes.From, f.stretches[end-1].bytes.To
+	from, to := f.stretches[first].Bytes.From, f.stretches[end-1].Bytes.To
 	return blocks.ReadWires(io.NewSectionReader(f.file, from, to-from), f.whole, func(entries *blocks.Sparse[float64]) error {
 		if within := entries.SliceRows(box.Rows); within.Len() > 0 {
 			return yield(&within)
@@ -145,4 +154,4 @@ func (f *wireFile) Scan(box blocks.Box, _ *reblock.Buffer[float64], yield func(*
 	})
 }
 
-func (f *wireFile) Close() error { return f.file.Close() }
+func (f *wireFile) Close() error { return f.close() }
