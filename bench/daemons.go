@@ -25,15 +25,22 @@ type daemons struct {
 	processes []*exec.Cmd
 }
 
+// workerProgram builds the worker, unless one was given.
+func (s *suite) workerProgram(ctx context.Context) (string, error) {
+	if s.worker != "" {
+		return s.worker, nil
+	}
+	return filepath.Join(s.tools, "worker"), s.build(ctx, "cmd/worker")
+}
+
 // startDaemons returns once the workers know each other. The caller stops them, even after an error.
 func (s *suite) startDaemons(ctx context.Context) (*daemons, error) {
 	d := &daemons{}
-	worker, key := filepath.Join(s.tools, "worker"), filepath.Join(s.tools, "cluster.key")
-	if s.worker != "" {
-		worker = s.worker
-	} else if _, err := output(ctx, "go", "build", "-o", s.tools, module+"/cmd/worker"); err != nil {
+	worker, err := s.workerProgram(ctx)
+	if err != nil {
 		return d, err
 	}
+	key := filepath.Join(s.tools, "cluster.key")
 	if _, err := output(ctx, s.driver, "keygen", key); err != nil {
 		return d, err
 	}

@@ -25,6 +25,7 @@
 //	tiny/10            a 10 × 10 job through the command line
 //	cluster/NAME       two worker daemons against a local run, Dask and Spark, on the dense workloads
 //	s3/LINK/NAME       the driver reading from minio (on PATH, or $MAPMM_TEST_MINIO) against a parallel download
+//	spark/NAME         mapmm on Spark against PySpark and NumPy, on the same workloads
 //	jobs/NAME          top-k joins and Gram matrices, against NumPy, SciPy and faiss
 //	pagerank/NAME/job  examples/pagerank against SciPy, for which polars or pyarrow reads the edges
 //	pagerank/NAME/step one product by a kept graph, through the library, against SciPy on its best layout
@@ -74,6 +75,9 @@
 // partial sums travel. Each searches for its fastest chunk size, number of tasks
 // and way to read and write. After a turn, the suite waits until all of the
 // framework's processes are idle.
+//
+// In spark/, ours is a call of the library on a Spark application with the peer's
+// installation, mode and settings. Each side has run 40 small jobs on its own before.
 //
 // # Checks
 //

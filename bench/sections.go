@@ -68,6 +68,7 @@ func chooseSections(cfg config) []section {
 		{name: "memory/thin", title: "In memory, thin shapes", workloads: thin, enter: (*suite).enterMemory, rivals: inMemory},
 		{name: "tiny", title: "A tiny job through the command line", workloads: []workload{square(10, blocks.Float64)}, enter: (*suite).enterDriver},
 		clusterSection(table),
+		sparkSection(table),
 		jobsSection(cfg.scale),
 		pageRankSection(cfg.scale),
 	}

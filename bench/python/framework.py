@@ -22,9 +22,9 @@ def _blas_of_worker(_):
     return blas.describe()["versions"]
 
 
-def _cpu_seconds():
-    total, own = 0, psutil.Process()
-    for process in own, *own.children(recursive=True):
+def _cpu_seconds(root):
+    total = 0
+    for process in root, *root.children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
             total += sum(process.cpu_times()[:2])
     return total
@@ -47,12 +47,16 @@ class Peer(serve.Peer):
         remote.explore(trials, self.map)
         return self._adopt(trials)
 
-    def _settle(self):
+    def await_idle_suite(self):
+        """Follows a turn of a cluster that the suite itself has started."""
+        self._settle(os.getppid())
+
+    def _settle(self, root=None):
         """Waits until none of the cluster's processes uses the CPU, as that would slow whatever is timed next."""
         for _ in range(400):
-            before = _cpu_seconds()
+            before = _cpu_seconds(psutil.Process(root))
             time.sleep(0.05)
-            if _cpu_seconds() == before:
+            if _cpu_seconds(psutil.Process(root)) == before:
                 return
         raise RuntimeError("the cluster's processes never fall idle")
 
