@@ -58,7 +58,7 @@ func FuzzReplies(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, page, other []byte) {
-		ctx, before := context.Background(), allocated() //nolint:usetesting // One that cannot end is faster.
+		ctx, before := t.Context(), allocated()
 		for _, v := range []version{{1, 0, 0}, newest} {
 			link := &tape{}
 			link.replies.Write(page)
