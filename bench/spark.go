@@ -33,11 +33,11 @@ func sparkSection(table []workload) section {
 		workloads: slices.DeleteFunc(slices.Clone(table), func(w workload) bool { return !w.isDense() }),
 		enter:     apps.enter,
 		rivals:    []rival{{"PySpark and NumPy", []string{env.name}}},
-		begin: func(ctx context.Context, s *suite) ([]fact, error) {
-			if apps.peer = s.startIfWanted(ctx, env); apps.peer.absent != nil {
-				return []fact{apps.peer.fact()}, nil
+		begin: func(ctx context.Context, s *suite) (_ []fact, err error) {
+			if apps.peer = s.startIfWanted(ctx, env); apps.peer.absent == nil {
+				err = apps.startOurs(ctx, s)
 			}
-			return []fact{apps.peer.fact()}, apps.startOurs(ctx, s)
+			return []fact{apps.peer.fact()}, err
 		},
 		end: apps.stop,
 	}

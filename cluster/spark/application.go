@@ -221,9 +221,11 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // complaint returns the last line that names an error, or else the last that is not routine.
-func (t *tail) complaint() (line string) {
+func (t *tail) complaint() string {
+	// A JVM says this after the reason.
+	text, _, _ := bytes.Cut(t.text, []byte("Error: Could not create the Java Virtual Machine"))
 	for _, pattern := range []string{`(?m)^\S.*(Exception|Error|ERROR)\b.*$`, `(?m)^[^\s\d].*$`} {
-		if lines := regexp.MustCompile(pattern).FindAll(t.text, -1); lines != nil {
+		if lines := regexp.MustCompile(pattern).FindAll(text, -1); lines != nil {
 			return strings.TrimSpace(string(lines[len(lines)-1]))
 		}
 	}

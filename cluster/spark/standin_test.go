@@ -126,7 +126,8 @@ func TestAFailureIsOneLineAndLeavesNothing(t *testing.T) {
 		`Spark failed: cannot write in .*executors must share the scratch.*`:       {p, spark.Options{Scratch: hidden, Conf: []string{"standin.hide=" + hidden}}},
 		`cannot write in the scratch folder .*absent: no such file or directory`:   {p, spark.Options{Scratch: filepath.Join(hidden, "absent")}},
 		`Spark failed: \(redacted\) is wrong`:                                      {p, spark.Options{Conf: []string{secret + "=open-sesame", "standin.refuse=" + secret}}},
-		`spark-submit ended early: .*NumberFormatException: lots`:                  {p, spark.Options{Conf: []string{"spark.driver.memory=lots"}}},
+		`spark-submit ended early: .*SparkException: Master must be local`:         {p, spark.Options{Master: "nonsense", Submit: testenv.SparkStandIn(t)}},
+		`spark-submit ended early: Invalid maximum heap size: -Xmxlots`:            {p, spark.Options{Conf: []string{"spark.driver.memory=lots"}}},
 		`spark.mapmm.memory is "1MiB", .*`:                                         {p, spark.Options{Conf: []string{"spark.mapmm.memory=1MiB"}}},
 	} {
 		client := newClient(t, c.Options)

@@ -123,6 +123,8 @@ if __name__ == "__main__":
     pyspark.SETTINGS.update(value.split("=", 1) for flag, value in zip(options[::2], options[1::2]) if flag == "--conf")
     pyspark.record(" ".join(options))
     if pyspark.SETTINGS.get("spark.driver.memory") == "lots":
-        sys.exit('Exception in thread "main" java.lang.NumberFormatException: lots\n\tat Spark')
+        sys.exit("Invalid maximum heap size: -Xmxlots\nError: Could not create the Java Virtual Machine.\nError: A fatal exception has occurred.")
+    if options[1] != "local":
+        sys.exit('Exception in thread "main" org.apache.spark.SparkException: Master must be local\n\tat Spark\nShutdown hook called')
     sys.argv = [script, argument]
     runpy.run_path(script, run_name="__main__")
