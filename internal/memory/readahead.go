@@ -2,7 +2,7 @@ package memory
 
 import "sync/atomic"
 
-const leastReadAhead, mostReadAhead = 4 << 20, 256 << 20
+const leastReadAhead, mostReadAhead = 4 << 20, 512 << 20
 
 // Objects are opened before a job knows its cap, and share their buffers, so this belongs to the process.
 var (
