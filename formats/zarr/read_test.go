@@ -134,7 +134,7 @@ func TestReadsWhatZarrPythonAndDaskWrite(t *testing.T) {
 		"nested": "sharding_indexed is not supported inside a shard", "group": "is a Zarr group of a, b; name one",
 	} {
 		_, err := Open(t.Context(), storage.Local, filepath.Join(dir, "refused", name+".zarr"), nil)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	requireCells(t, []float64{'b', 'b', 'b', 'b'}, open(t, filepath.Join(dir, "refused", "group.zarr"), formats.Options{"array": "b"}))
 
@@ -182,8 +182,8 @@ func checkUnfolding(t *testing.T, rng *rand.Rand, shape, chunk, order []int, mod
 	for i := range cells {
 		var key [4]int
 		col, at := 0, 0
-		for d := len(shape) - 1; d >= 0; d-- {
-			index[d], i = i%shape[d], i/shape[d]
+		for d, size := range slices.Backward(shape) {
+			index[d], i = i%size, i/size
 		}
 		for d, stored := range order {
 			if key[d], at = index[d]/chunk[d], at*chunk[stored]+index[stored]%chunk[stored]; d != mode {

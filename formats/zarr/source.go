@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/mapmm/mapmm/blocks"
@@ -37,7 +38,7 @@ func newSource(ctx context.Context, metadata *storage.Input, dir string, a *arra
 	if s.files, err = listChunks(ctx, metadata.FS(), dir, a); err != nil {
 		return nil, err
 	}
-	s.info.Name, s.info.Notes = dir, append(s.info.Notes, a.describe(int64(len(s.files.present)))...)
+	s.info.Name, s.info.Notes = dir, slices.Concat(s.info.Notes, a.notes, a.describe(int64(len(s.files.present))))
 	if len(a.shape) == 0 {
 		one := ndarray.Shape{1}
 		if a.shape, a.object, a.chunk, a.order = one, one, one, []int{0}; a.index != nil {
@@ -57,7 +58,7 @@ func (a *array) describe(present int64) []string {
 	if a.index != nil {
 		layout, unit = fmt.Sprint(layout, " in shards of ", a.object), "shards"
 	}
-	notes := append(a.notes, layout)
+	notes := []string{layout}
 	if len(a.filters) > 0 {
 		notes = append(notes, strings.Join(a.filters, " and "))
 	}

@@ -58,7 +58,7 @@ func (w *writer[T]) write(ctx context.Context, box blocks.Box, tile blocks.Dense
 	if box.IsEmpty() {
 		return nil
 	}
-	if !grid.Box.Holds(box) {
+	if !grid.Holds(box) {
 		return errors.New("a tile lies outside its matrix")
 	}
 	_, across := grid.Dims()
