@@ -66,6 +66,12 @@ type application struct {
 // secretKey is the default of spark.redaction.regex: the settings that Spark itself does not show.
 const secretKey = `(?i)secret|password|token|access[.]?key`
 
+// isSecret also sees one among a JVM's options, but for those of the driver's JVM, which only the command line reaches.
+func isSecret(key, value string) bool {
+	return regexp.MustCompile(secretKey).MatchString(key) ||
+		!strings.HasPrefix(key, "spark.driver.") && regexp.MustCompile(`(`+secretKey+`)[\w.]*=`).MatchString(value)
+}
+
 // launch returns once the launcher has called.
 func launch(ctx context.Context, opts Options) (_ *application, err error) {
 	if err := reachMaster(ctx, opts.Master); err != nil {
@@ -97,7 +103,7 @@ func (app *application) start(ctx context.Context, opts Options) error {
 	args := []string{"--master", opts.Master, "--deploy-mode", "client", "--conf", "spark.app.name=mapmm"}
 	for _, setting := range opts.Conf {
 		// Other users can see a command line.
-		if key, value, _ := strings.Cut(setting, "="); regexp.MustCompile(secretKey).MatchString(key) {
+		if key, value, _ := strings.Cut(setting, "="); isSecret(key, value) {
 			app.secrets[key] = value
 		} else {
 			args = append(args, "--conf", setting)

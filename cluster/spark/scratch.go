@@ -40,7 +40,7 @@ func newScratch(ctx context.Context, shared string, local formats.Scratch, local
 	path, err := storage.JoinPath(shared, "mapmm-"+rand.Text()), error(nil)
 	if !storage.IsS3(path) {
 		if path, err = filepath.Abs(path); err == nil {
-			err = os.Mkdir(path, 0o777)
+			err = mkdirLikeParent(path)
 		}
 		if err != nil {
 			return nil, storage.Describe("write in the scratch folder", shared, err)
@@ -51,6 +51,19 @@ func newScratch(ctx context.Context, shared string, local formats.Scratch, local
 		err = storage.PutBytes(ctx, s.store, "started", nil)
 	}
 	return s, err
+}
+
+// mkdirLikeParent lets those write to a new folder who may write beside it: executors are often another user.
+func mkdirLikeParent(path string) error {
+	parent, err := os.Stat(filepath.Dir(path))
+	if err == nil {
+		err = os.Mkdir(path, 0o777)
+	}
+	if err == nil {
+		// Some shared file systems have no modes.
+		_ = os.Chmod(path, parent.Mode()|0o700)
+	}
+	return err
 }
 
 func openScratch(ctx context.Context, path string, local formats.Scratch, localDir string) (_ *scratch, err error) {

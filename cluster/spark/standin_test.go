@@ -145,7 +145,8 @@ func TestAFailureIsOneLineAndLeavesNothing(t *testing.T) {
 func TestSettingsArriveAsTheyAreAndSecretsStayOffTheCommandLine(t *testing.T) {
 	testenv.Long(t)
 	record, recorded := recorder(t)
-	plain.prepare(t).check(t, newClient(t, spark.Options{}, record, "spark.x=a, $b `c` d=e", "spark.authenticate.secret=open-sesame"))
+	plain.prepare(t).check(t, newClient(t, spark.Options{}, record, "spark.x=a, $b `c` d=e", "spark.authenticate.secret=open-sesame",
+		"spark.executor.extraJavaOptions=-Dkey.password=open-sesame"))
 	commandLine, _, _ := strings.Cut(recorded(), "\n")
 	assert.Equal(t, "--master local --deploy-mode client --conf spark.app.name=mapmm --conf "+record+" --conf spark.x=a, $b `c` d=e", commandLine)
 }
