@@ -132,3 +132,13 @@ func TestTargets(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
+
+func TestKeysInAnS3URLAreNotRepeated(t *testing.T) {
+	for _, url := range []string{"s3://KEY:ses/ame@bucket/x.npy", "s3a://KEY:sesame@bucket/x.npy"} {
+		_, readErr := Opener{}.Open(t.Context(), url)
+		_, writeErr := Target(url)
+		for _, err := range []error{readErr, writeErr} {
+			require.EqualError(t, err, "an S3 URL has a login or a port before its bucket; give keys and the endpoint in the AWS_* variables")
+		}
+	}
+}

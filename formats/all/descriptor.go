@@ -17,6 +17,12 @@ func parse(files storage.FS, descriptor string) (path string, opts formats.Optio
 	if err := ignite.RefuseSecrets(descriptor); err != nil {
 		return "", nil, err
 	}
+	// Hadoop takes keys in this place.
+	if scheme, rest, isURL := strings.Cut(descriptor, "://"); isURL && strings.HasPrefix(scheme, "s3") {
+		if bucket, _, _ := strings.Cut(rest, "/"); strings.ContainsAny(bucket, ":@") {
+			return "", nil, errors.New("an S3 URL has a login or a port before its bucket; give keys and the endpoint in the AWS_* variables")
+		}
+	}
 	path, opts = descriptor, formats.Options{}
 	mark := strings.LastIndexByte(descriptor, '?')
 	if mark >= 0 && strings.Contains(descriptor[mark:], "=") && !storage.Exists(files, descriptor) {

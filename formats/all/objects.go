@@ -76,7 +76,7 @@ func (r *toPrefix) start(scratch formats.Scratch) (string, error) {
 	if err := s3.CheckOutput(context.Background(), r.path); err != nil {
 		return "", err
 	}
-	if _, err := s3.CreateTree(context.Background(), r.path); err != nil {
+	if err := s3.CheckTree(context.Background(), r.path); err != nil {
 		return "", err
 	}
 	return r.open(scratch, onlyPart(r.path, r.format))

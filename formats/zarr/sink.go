@@ -63,22 +63,16 @@ type output struct {
 	target
 	header formats.Header
 	tree   storage.Tree
-	// marker is the name of the token, if that is an object.
-	marker string
 }
 
 func (o *output) start(size int64) (err error) {
-	ctx := context.Background()
 	if err := o.checkEarlier(); err != nil {
 		return err
 	}
-	if o.tree, err = place.CreateTree(ctx, o.path); err != nil {
+	if o.tree, err = place.CreateTree(context.Background(), o.path); err != nil {
 		return err
 	}
-	if storage.IsS3(o.path) {
-		o.marker = storage.TempName("")
-		err = storage.PutBytes(ctx, o.tree, o.marker, nil)
-	} else if o.layout.Codec == "" {
+	if !storage.IsS3(o.path) && o.layout.Codec == "" {
 		err = storage.CheckSpace(o.path, o.tree.Path(), size)
 	}
 	if err != nil {
@@ -117,15 +111,12 @@ func (o *output) checkEarlier() error {
 func (o *output) Chunk() (rows, cols int64) { return o.layout.Rows, o.layout.Cols }
 
 func (o *output) Invitation() (string, Layout, string) {
-	return o.path, o.layout, storage.JoinPath(o.tree.Path(), o.marker)
+	return o.path, o.layout, o.tree.Token()
 }
 
-func (o *output) commit(ctx context.Context) (err error) {
-	if o.marker != "" {
-		err = o.tree.Delete(ctx, o.marker)
-	}
+func (o *output) commit(ctx context.Context) error {
 	// Something may have been put there while the job ran.
-	if err = cmp.Or(err, o.checkEarlier()); err != nil {
+	if err := o.checkEarlier(); err != nil {
 		return err
 	}
 	return o.tree.Commit(ctx, metadataName, o.layout.metadata(o.header))

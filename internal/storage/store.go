@@ -29,6 +29,8 @@ type Tree interface {
 	Store
 	// Path returns where the objects lie until Commit, for other processes to add to.
 	Path() string
+	// Token returns a path that exists until the tree is committed or aborted.
+	Token() string
 	// Commit writes the last object, without which no reader takes the others for a result.
 	Commit(ctx context.Context, name string, content []byte) error
 	// Abort removes all that is not the committed output. It follows Commit too.
@@ -132,6 +134,8 @@ type folderTree struct {
 }
 
 func (t folderTree) Path() string { return t.folder.temp }
+
+func (t folderTree) Token() string { return t.Path() }
 
 func (t folderTree) Commit(ctx context.Context, name string, content []byte) error {
 	if err := PutBytes(ctx, t, name, content); err != nil {

@@ -195,6 +195,6 @@ func (f *file) Current() (fs.FileInfo, error) {
 }
 
 func (f *file) Close() error {
-	f.closed.Do(func() { pool.close(f.files) })
+	f.closed.Do(func() { pool.close(f.object) })
 	return nil
 }

@@ -19,6 +19,7 @@ type object struct {
 	files *Files
 	info  storage.ObjectInfo
 
+	open  int
 	pages map[int64]*page
 	// downloads counts those of each page, and downloaded those of all.
 	downloads  counts

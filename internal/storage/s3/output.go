@@ -50,10 +50,12 @@ func Publish(ctx context.Context, path string, content io.ReaderAt, size int64, 
 // Describing calls place while the .mtd object beside path says that the data is
 // incomplete. Then that object gets metadata or, if that is nil, is removed.
 func Describing(ctx context.Context, path string, metadata []byte, place func() error) error {
-	l, err := locate(storage.Clean(path) + storage.MetadataSuffix)
+	data, err := locate(path)
 	if err != nil {
 		return storage.Describe("write", path, err)
 	}
+	l := data
+	l.key += storage.MetadataSuffix
 	earlier, err := l.readSmall(ctx)
 	if err != nil {
 		return l.describe("replace", err)
@@ -61,16 +63,33 @@ func Describing(ctx context.Context, path string, metadata []byte, place func() 
 	if earlier == nil && metadata == nil {
 		return place()
 	}
+	before, err := data.version(ctx)
+	if err != nil {
+		return data.describe("replace", err)
+	}
 	if err = l.settle(ctx, []byte(storage.PendingMetadata)); err == nil {
 		err = place()
 	}
-	if err != nil {
-		metadata = earlier
-	}
-	// Not even an interrupted job leaves the mark.
+	// An interrupted job still tidies up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
+	if err != nil {
+		// A request that failed may have been carried out. Then the earlier metadata would lie, so the mark stays.
+		if now, unknown := data.version(ctx); unknown != nil || now != before {
+			return err
+		}
+		metadata = earlier
+	}
 	return cmp.Or(err, l.settle(ctx, metadata))
+}
+
+// version returns the ETag, or "" for an object that is absent or may not be read.
+func (l location) version(ctx context.Context) (string, error) {
+	info, err := l.head(ctx)
+	if isAbsentOrDenied(err) {
+		return "", nil
+	}
+	return info.ETag, err
 }
 
 // readSmall returns nil for an object that is absent or may not be read.

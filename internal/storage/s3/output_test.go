@@ -76,3 +76,33 @@ func TestAFailedUploadLeavesTheEarlierOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestNewDataNeverGetsTheEarlierMetadata(t *testing.T) {
+	bucket := testenv.StartS3(t)
+	bucket.Put(t, "x", []byte("earlier"))
+	bucket.Put(t, "x.mtd", []byte("its metadata"))
+	require.ErrorIs(t, Describing(t.Context(), bucket.URL+"/x", nil, func() error {
+		bucket.Put(t, "x", []byte("new"))
+		return context.Canceled
+	}), context.Canceled)
+	assert.JSONEq(t, storage.PendingMetadata, string(bucket.Get(t, "x.mtd")))
+}
+
+func TestATreeThatLostItsPrefixNeitherCommitsNorDeletes(t *testing.T) {
+	ctx, bucket := t.Context(), testenv.StartS3(t)
+	first, err := CreateTree(ctx, bucket.URL+"/out")
+	require.NoError(t, err)
+	require.ErrorContains(t, CheckTree(ctx, bucket.URL+"/out"), "there are objects under that prefix")
+
+	// A user does as that message says, and runs the second job again.
+	require.NoError(t, first.Delete(ctx, ""))
+	second, err := CreateTree(ctx, bucket.URL+"/out")
+	require.NoError(t, err)
+	require.NoError(t, second.Commit(ctx, "last", []byte("second")))
+
+	require.ErrorContains(t, first.Commit(ctx, "last", []byte("first")), "its objects were removed while the job ran")
+	first.Abort()
+	assert.Equal(t, []string{"out/last"}, bucket.Keys(t))
+	assert.Equal(t, "second", string(bucket.Get(t, "out/last")))
+	require.ErrorContains(t, CheckTree(ctx, bucket.URL), "it is a bucket")
+}

@@ -127,6 +127,14 @@ func (p *pagePool) drop(g *page) {
 		delete(g.object.pages, g.index)
 	}
 	p.free = append(p.free, g.data[:pageSize])
+	g.object.forgetIfIdle()
+}
+
+// forgetIfIdle keeps what is known of objects from growing with their number.
+func (o *object) forgetIfIdle() {
+	if o.open == 0 && len(o.pages)+len(o.segments) == 0 && o.files.objects[o.info] == o {
+		delete(o.files.objects, o.info)
+	}
 }
 
 // use keeps a page from being dropped until it is released.
@@ -176,12 +184,16 @@ func (p *pagePool) open(f *Files, l location, info storage.ObjectInfo) *object {
 		f.objects[info] = &object{location: l, files: f, info: info, pages: map[int64]*page{}, downloads: counts{}, segments: map[int64]*segment{}, copyAt: f.tempSize}
 		f.tempSize += info.Bytes
 	}
+	f.objects[info].open++
 	return f.objects[info]
 }
 
-func (p *pagePool) close(f *Files) {
+func (p *pagePool) close(o *object) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	o.open--
+	o.forgetIfIdle()
+	f := o.files
 	if f.open--; f.open > 0 {
 		return
 	}

@@ -172,3 +172,13 @@ func TestAFailureIsNotTakenForAbsence(t *testing.T) {
 	assert.False(t, storage.Exists(files, "s3://"+strings.Repeat("z", 10)+"/x"))
 	require.ErrorContains(t, files.Err(), "has no bucket zzzzzzzzzz")
 }
+
+func TestClosedObjectsAreForgotten(t *testing.T) {
+	files := NewFiles(t.Context(), t.TempDir())
+	open := func(name string) *object { return pool.open(files, location{}, storage.ObjectInfo{Path: name}) }
+	defer pool.close(open("stays open"))
+	for i := range 100 {
+		pool.close(open(fmt.Sprint(i)))
+	}
+	assert.Len(t, files.objects, 1)
+}

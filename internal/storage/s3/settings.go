@@ -41,7 +41,12 @@ func readSettings() (s settings, err error) {
 	}
 	s.region = cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"])
 	s.caBundle = cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile["ca_bundle"])
-	s.endpoint, err = url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"], amazon))
+	given := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
+	if given == "" && profile["services"] != "" {
+		// Signed requests would go to another place than the one that it names.
+		return s, fmt.Errorf("the profile %s has a services section, which is not read; set AWS_ENDPOINT_URL", name)
+	}
+	s.endpoint, err = url.Parse(cmp.Or(given, profile["endpoint_url"], amazon))
 	if e := s.endpoint; err != nil || e.Scheme != "http" && e.Scheme != "https" || e.Host == "" || e.User != nil || strings.Trim(e.Path, "/")+e.RawQuery != "" {
 		return s, errors.New("the endpoint in AWS_ENDPOINT_URL or the profile must be like https://host:9000, with no user and no path")
 	}

@@ -125,3 +125,9 @@ func TestTLSNeedsATrustedCertificate(t *testing.T) {
 	require.NoError(t, publish(t.Context(), bucket, []byte("x"), nil))
 	assert.Equal(t, "x", string(bucket.Get(t, "x")))
 }
+
+func TestAnEndpointThatIsNotReadIsNotTakenForAmazon(t *testing.T) {
+	variables{"AWS_CONFIG_FILE": "[default]\nservices = own\n[services own]\ns3 =\n  endpoint_url = http://127.0.0.1:9\n"}.only(t)
+	_, err := readSettings()
+	require.ErrorContains(t, err, "has a services section")
+}

@@ -2,7 +2,6 @@ package s3
 
 import (
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"path"
@@ -81,52 +80,4 @@ func (s store) Delete(ctx context.Context, name string) error {
 
 func (l location) remove(ctx context.Context) error {
 	return l.retry(ctx, func() error { return l.api.RemoveObject(ctx, l.bucket, l.key, minio.RemoveObjectOptions{}) })
-}
-
-type tree struct {
-	store
-	committed bool
-}
-
-// CreateTree starts an output of many objects. They cannot appear in one step, so
-// it refuses a prefix that holds anything.
-func CreateTree(ctx context.Context, prefix string) (storage.Tree, error) {
-	l, err := locate(prefix)
-	if err == nil {
-		err = l.checkEmpty(ctx)
-	}
-	if err != nil {
-		return nil, storage.Describe("write", prefix, err)
-	}
-	return &tree{store: store{l}}, nil
-}
-
-func (l location) checkEmpty(ctx context.Context) error {
-	// A console makes an empty folder as an object of the prefix's own name.
-	found, err := l.list(ctx, true, 2)
-	if delete(found, ""); err == nil && len(found) > 0 {
-		return errors.New("there are objects under that prefix, and S3 cannot replace many in one step; remove them, or choose another prefix")
-	}
-	if err == nil && l.key != "" {
-		if _, err := l.head(ctx); err == nil {
-			return errors.New("an object has that name, and would hide the prefix; remove it, or choose another prefix")
-		}
-	}
-	return err
-}
-
-func (t *tree) Path() string { return t.String() }
-
-func (t *tree) Commit(ctx context.Context, name string, content []byte) error {
-	err := storage.PutBytes(ctx, t, name, content)
-	t.committed = err == nil
-	return err
-}
-
-func (t *tree) Abort() {
-	if !t.committed {
-		ctx, cancel := context.WithTimeout(context.Background(), cleanupTime)
-		defer cancel()
-		_ = t.Delete(ctx, "")
-	}
 }
