@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/parallel"
 	"github.com/mapmm/mapmm/mapmm"
-	"github.com/mapmm/mapmm/partition"
 )
 
 const (
@@ -252,8 +250,6 @@ func (x *execution) Capacity() mapmm.Capacity {
 	}
 	return c
 }
-
-func indexOf(side partition.Side) int { return slices.Index(sides[:], side) }
 
 // Close implements mapmm.Execution.
 func (x *execution) Close() {

@@ -7,6 +7,7 @@ import (
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/cluster/internal/wire"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/partition"
@@ -14,7 +15,7 @@ import (
 
 // Fetch implements mapmm.Execution.
 func (x *execution) Fetch(side partition.Side) (_ formats.Source, err error) {
-	o, sorting := x.operands[indexOf(side)], make(slots, cap(x.senders)/2)
+	o, sorting := x.operands[units.IndexOf(side)], make(slots, cap(x.senders)/2)
 	if o.fetched != nil {
 		return o.fetched, nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mapmm/mapmm/cluster/internal/schedule"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
+	"github.com/mapmm/mapmm/cluster/internal/units"
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/internal/memory"
 	"github.com/mapmm/mapmm/internal/reblock"
@@ -22,12 +23,12 @@ const (
 
 // Load implements mapmm.Execution.
 func (x *execution) Load(_ context.Context, side partition.Side, transposed bool, progress func(done, total int64)) (formats.Info, error) {
-	mx := x.sides[indexOf(side)]
+	mx := x.sides[units.IndexOf(side)]
 	o, err := mx.formOf(mx.info.Sparse && transposed || !mx.info.Sparse && mx.info.ColMajor, progress)
 	if err != nil {
 		return mx.info, x.explain(err)
 	}
-	x.operands[indexOf(side)] = o
+	x.operands[units.IndexOf(side)] = o
 	return o.layout.Info, nil
 }
 

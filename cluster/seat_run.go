@@ -96,11 +96,10 @@ func (s *step) holdResult(a *assignment, id int, compute func(mapmm.Output) erro
 // keep holds a unit's partial sums in scratch for the reduce.
 func (s *step) keep(a *assignment, unit int, compute func(mapmm.Output) error) error {
 	file := s.worker.scratch.NewFile()
-	w := io.NewOffsetWriter(file, 0)
-	if err := units.Write(a.Plan.Job, w, compute); err != nil {
+	size, err := storage.Fill(file, func(w io.Writer) error { return units.Write(a.Plan.Job, w, compute) })
+	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	size, _ := w.Seek(0, io.SeekCurrent)
 	s.atEnd(func() { _ = file.Close() })
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -153,8 +152,7 @@ func (s *step) toFile(a *assignment, data io.Writer, compute func(mapmm.Output) 
 	if err != nil {
 		return runReply{}, units.Write(a.Plan.Job, data, compute)
 	}
-	err = units.Write(a.Plan.Job, file, compute)
-	size, _ := file.Seek(0, io.SeekCurrent)
+	size, err := storage.Fill(file, func(w io.Writer) error { return units.Write(a.Plan.Job, w, compute) })
 	if err = cmp.Or(err, file.Close()); err != nil {
 		roots.RemoveTemp(path)
 		if _, failedHere := errors.AsType[*os.PathError](err); failedHere {

@@ -32,7 +32,7 @@ func cutUnits(plan *mapmm.Plan, cores int64) (cut []unit) {
 	if plan.TasksPerTile() > 1 {
 		most /= 2 // Each also costs the storing and merging of its sums.
 	}
-	want := min(max(leastPerCore*cores, min(most, saturate.Int(plan.Work()/leastWork)), units.Bytes(plan)/unitSize), mostUnits)
+	want := min(max(leastPerCore*cores, min(most, saturate.Int(plan.Work()/leastWork)), plan.Bytes()/unitSize), mostUnits)
 	for _, u := range units.Cut(plan, want) {
 		cut = append(cut, unit{Unit: u})
 	}
@@ -60,7 +60,7 @@ func (r *multiplication) schedules() []schedule.Task {
 }
 
 // streamed returns the operand that is not broadcast.
-func (r *multiplication) streamed() *operand { return r.operands[indexOf(r.plan.Side.Other())] }
+func (r *multiplication) streamed() *operand { return r.operands[units.IndexOf(r.plan.Side.Other())] }
 
 // nearness returns what tells the workers that have a unit's share of the streamed operand, unless all do.
 func (r *multiplication) nearness() func(unit) []schedule.WorkerID {
@@ -68,7 +68,7 @@ func (r *multiplication) nearness() func(unit) []schedule.WorkerID {
 	if o.held == nil {
 		return func(u unit) []schedule.WorkerID {
 			box := plan.Reads(plan.Task((u.Tasks.From+u.Tasks.To)/2), side)
-			if reference := [2]mapmm.Reference{plan.A, plan.B}[indexOf(side)]; reference.Transposed != o.layout.Turned {
+			if reference := [2]mapmm.Reference{plan.A, plan.B}[units.IndexOf(side)]; reference.Transposed != o.layout.Turned {
 				box = box.T()
 			}
 			return o.holderOf(box)

@@ -32,12 +32,23 @@ func (e Expression) String() string { return e.tree.String() }
 // Order returns the expression with all the parentheses that Eval goes by. Its own
 // stand, and the rest follow from shapes and entries alone. Nothing is read.
 func (e Expression) Order(operands map[string]Operand) (Expression, error) {
+	ordered, _, err := e.order(operands)
+	return ordered, err
+}
+
+// Outline describes the expression's value, as far as that is known without reading anything.
+func (e Expression) Outline(operands map[string]Operand) (formats.Info, error) {
+	_, value, err := e.order(operands)
+	return value, err
+}
+
+func (e Expression) order(operands map[string]Operand) (_ Expression, value formats.Info, err error) {
 	if e.tree == nil {
-		return e, errors.New("the expression is empty")
+		return e, value, errors.New("the expression is empty")
 	}
 	for _, name := range e.Names() {
 		if operands[name].source == nil {
-			return e, fmt.Errorf("the expression's name %s has no operand", name)
+			return e, value, fmt.Errorf("the expression's name %s has no operand", name)
 		}
 	}
 	ordered := chain.Order(e.tree, func(name string) chain.Shape {
@@ -45,17 +56,8 @@ func (e Expression) Order(operands map[string]Operand) (Expression, error) {
 		info = oriented(info, operands[name].transposed && !info.Vector)
 		return chain.Shape{Rows: float64(info.Rows), Cols: float64(info.Cols), Entries: float64(max(0, info.Entries)), Sparse: info.Sparse, Vector: info.Vector}
 	})
-	_, err := outline(ordered, operands)
-	return Expression{ordered}, err
-}
-
-// Outline describes the expression's value, as far as that is known without reading anything.
-func (e Expression) Outline(operands map[string]Operand) (formats.Info, error) {
-	ordered, err := e.Order(operands)
-	if err != nil {
-		return formats.Info{}, err
-	}
-	return outline(ordered.tree, operands)
+	value, err = outline(ordered, operands)
+	return Expression{ordered}, value, err
 }
 
 // outline describes a product as far as that is known, and fails if shapes that are known do not fit.

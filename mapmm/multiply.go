@@ -13,8 +13,6 @@ import (
 	"github.com/mapmm/mapmm/formats"
 	"github.com/mapmm/mapmm/formats/mem"
 	"github.com/mapmm/mapmm/internal/memory"
-	"github.com/mapmm/mapmm/internal/saturate"
-	"github.com/mapmm/mapmm/partition"
 )
 
 // Summary is what a finished product says of itself.
@@ -212,7 +210,7 @@ func (in *operands[T]) loadAll(ctx context.Context, s *session, run Execution) e
 }
 
 func (s *session) multiplying(plan *Plan) func(done, total int64) {
-	return s.progress.stage(Multiplying, "", saturate.Add(plan.OperandBytes(partition.Left), plan.OperandBytes(partition.Right), plan.ResultBytes()))
+	return s.progress.stage(Multiplying, "", plan.Bytes())
 }
 
 // countedOutput reports progress as tasks finish.

@@ -212,6 +212,11 @@ func (p *Plan) ResultBytes() int64 {
 	return partition.DenseBytes(p.Rows, p.Cols, p.BlockSize, p.Type.Size())
 }
 
+// Bytes estimates all that the product reads and writes.
+func (p *Plan) Bytes() int64 {
+	return saturate.Add(p.OperandBytes(partition.Left), p.OperandBytes(partition.Right), p.ResultBytes())
+}
+
 // fits reports whether an operand of this size can be held whole beside the tasks.
 func (b budget) fits(bytes int64) bool { return bytes <= b.Work/3*2 }
 

@@ -103,7 +103,7 @@ func (mx *matrix) free() {
 
 // Load implements mapmm.Execution.
 func (x *execution) Load(ctx context.Context, side partition.Side, transposed bool, progress func(done, total int64)) (formats.Info, error) {
-	i := slices.Index(units.Sides[:], side)
+	i := units.IndexOf(side)
 	info := x.sides[i].Source().Info()
 	o, err := x.sides[i].formOf(ctx, info.Sparse && transposed || !info.Sparse && info.ColMajor, progress)
 	if err != nil {
@@ -270,7 +270,7 @@ func (o *operand) route(ctx context.Context) (route, error) {
 
 // Fetch implements mapmm.Execution.
 func (x *execution) Fetch(side partition.Side) (formats.Source, error) {
-	o, sorting := x.operands[slices.Index(units.Sides[:], side)], make(chan struct{}, 1)
+	o, sorting := x.operands[units.IndexOf(side)], make(chan struct{}, 1)
 	locate, closeShards := x.scratch.shardsOf(route{Layout: o.layout, Shards: o.shards})
 	if o.held != nil {
 		locate = func(int) (shard.Held, shard.Pull) { return o.held, nil }

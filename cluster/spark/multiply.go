@@ -107,7 +107,7 @@ func (m *multiplication) runAll(ctx context.Context) ([]yield, error) {
 		return nil, nil
 	}
 	m.stage.Blueprint = m.plan.Blueprint()
-	batches := m.batchesFor(m.plan.Work(), units.Bytes(m.plan))
+	batches := m.batchesFor(m.plan.Work(), m.plan.Bytes())
 	want := batches * int64(m.plan.Threads)
 	if m.plan.Mirrored && m.plan.TasksPerTile() == 1 {
 		want *= 8 // Its tasks are uneven, so each batch gets some from all over.

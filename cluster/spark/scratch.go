@@ -108,7 +108,7 @@ func (s *scratch) write(ctx context.Context, fill func(io.Writer) error) (o obje
 func (s *scratch) upload(ctx context.Context, name string, fill func(io.Writer) error) (int64, error) {
 	spool := s.local.NewFile()
 	defer spool.Close() //nolint:errcheck // Nothing in it is needed any more.
-	size, err := fillAt(spool, fill)
+	size, err := storage.Fill(spool, fill)
 	if err != nil {
 		return 0, err
 	}
@@ -121,20 +121,12 @@ func (s *scratch) writeFile(name string, fill func(io.Writer) error) (int64, err
 	if err != nil {
 		return 0, s.explain(storage.Describe("write in", s.path, err))
 	}
-	size, err := fillAt(file, fill)
+	size, err := storage.Fill(file, fill)
 	err = cmp.Or(err, file.Close())
 	if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Path == file.Name() {
 		err = storage.Describe("write in", s.path, err)
 	}
 	return size, err
-}
-
-func fillAt(file io.WriterAt, fill func(io.Writer) error) (int64, error) {
-	w := io.NewOffsetWriter(file, 0)
-	if err := fill(w); err != nil {
-		return 0, err
-	}
-	return w.Seek(0, io.SeekCurrent)
 }
 
 func (s *scratch) explain(err error) error {

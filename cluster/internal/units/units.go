@@ -6,6 +6,7 @@ package units
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/mapmm/mapmm/blocks"
 	"github.com/mapmm/mapmm/cluster/internal/shard"
@@ -19,6 +20,9 @@ import (
 
 // Sides numbers the operands in all arrays of two.
 var Sides = [2]partition.Side{partition.Left, partition.Right}
+
+// IndexOf returns the number of a side.
+func IndexOf(side partition.Side) int { return slices.Index(Sides[:], side) }
 
 // Unit is some adjacent tasks of a plan, or the reduce of one tile.
 type Unit struct {
@@ -46,11 +50,6 @@ func Cut(plan *mapmm.Plan, want int64) (units []Unit) {
 		units = append(units, Unit{Sums: blocks.Range{From: first, To: int64(len(units))}})
 	}
 	return units
-}
-
-// Bytes estimates all that a plan reads and writes.
-func Bytes(plan *mapmm.Plan) int64 {
-	return saturate.Add(plan.OperandBytes(partition.Left), plan.OperandBytes(partition.Right), plan.ResultBytes())
 }
 
 // Balanced returns a plan of sparse × sparse with its rows cut where the left operand has its entries, and any other as it is.
